@@ -1,0 +1,128 @@
+"""A pipeline that learns from a stream."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import Any, Self
+
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, get_tags
+
+from ..parameters import all_or_nothing, check_flag, check_integer
+from ..samples import is_recording_list
+from ..sequences import is_sequence_list
+from ..stream import Stream
+from .framewise import Framewise, FramewiseStream
+from .rows import OwnStreamMixin, run_to_end
+
+
+class ChainedStream(Stream):
+    """The streams of a pipeline's steps, each feeding the next."""
+
+    def __init__(self, steps: Sequence[Any], learn: bool, lag: int) -> None:
+        lags = [0] * (len(steps) - 1) + [lag]
+        self.streams = [
+            step.stream(learn=learn, lag=lag) if hasattr(step, "stream") else FramewiseStream(step, learn)
+            for step, lag in zip(steps, lags, strict=True)
+        ]
+        wrapped = [step.estimator_ for step in steps[:-1] if isinstance(step, Framewise)]
+        self._upstream = [*steps[:-1], *wrapped, *self.streams[:-1]]
+        for stream in self.streams:
+            self.latency += self.hop * stream.latency
+            self.hop *= stream.hop
+
+    def _push(self, chunk: Any) -> Any:
+        with ExitStack() as undo:
+            for part in self._upstream:
+                undo.enter_context(all_or_nothing(part))
+            for stream in self.streams:
+                chunk = stream.push(chunk)
+        return chunk
+
+    def _flush(self) -> Any:
+        rest = self.streams[0].flush()
+        for stream in self.streams[1:]:
+            rest = run_to_end(stream, rest) if len(rest) else stream.flush()
+        return rest
+
+
+class StreamingPipeline(OwnStreamMixin, Pipeline):
+    """A :class:`sklearn.pipeline.Pipeline` that also has `partial_fit` and `stream`.
+
+    Chunks of any size go in, and how they are cut never changes the result. A step with no ``stream`` of its own is
+    run as if it were in `Framewise`.
+
+    Parameters
+    ----------
+    steps : list of (str, estimator)
+        The named steps, in order.
+    transform_input, memory, verbose
+        As in :class:`sklearn.pipeline.Pipeline`.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_frames,)
+        After `partial_fit`, the labels that its chunk made final; after `fit`, those of the last step.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bregman_seg import STFT, SpectrumNormalizer, StreamingPipeline
+    >>> pipeline = StreamingPipeline([("stft", STFT(256, 128)), ("unit", SpectrumNormalizer())])
+    >>> stream = pipeline.stream()
+    >>> stream.push(np.ones(1000)).shape, stream.flush().shape, stream.latency
+    ((7, 129), (1, 129), 128)
+    """
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Fit every step in turn, as :meth:`sklearn.pipeline.Pipeline.fit` does, and end the current stream."""
+        super().fit(X, y, **params)
+        return self.reset_stream()
+
+    def stream(self, learn: bool = True, lag: int = 0) -> Stream:
+        """Open an independent stream through all the steps.
+
+        Parameters
+        ----------
+        learn : bool, default=True
+            Whether the stream updates the steps.
+        lag : int, default=0
+            Frames of delay with which the last step may smooth its labels.
+
+        Returns
+        -------
+        Stream
+            Its `push` returns what the last step's does. Its `latency` is in rows of the input.
+        """
+        return ChainedStream(self._active_steps(), check_flag(learn, "learn"), check_integer(lag, "lag", 0))
+
+    def reset_stream(self) -> Self:
+        """Make the next `partial_fit` start a new sequence, and keep all that was learned."""
+        self.__dict__.pop("_labels", None)
+        return super().reset_stream()
+
+    @property
+    def labels_(self) -> Any:
+        """The labels that the latest `partial_fit` made final, or else those of the last step."""
+        return self._labels if hasattr(self, "_labels") else self.steps[-1][1].labels_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        with suppress(AttributeError, TypeError, ValueError):  # bad steps are reported by fit
+            tags.input_tags.positive_only = get_tags(self._active_steps()[0]).input_tags.positive_only
+        return tags
+
+    def _active_steps(self) -> list[Any]:
+        steps = [step for _, step in self.steps if step is not None and step != "passthrough"]
+        if not steps:
+            raise ValueError(f"steps must hold at least one estimator, got {self.steps!r}.")
+        return steps
+
+    def _is_list(self, X: Any) -> bool:
+        first = self._active_steps()[0]
+        if isinstance(first, OwnStreamMixin):
+            return first._is_list(X)
+        return is_sequence_list(X) or (hasattr(first, "sr") and is_recording_list(X))
+
+    def _keep(self, output: Any) -> None:
+        if hasattr(self.steps[-1][1], "predict"):
+            self._labels = output
