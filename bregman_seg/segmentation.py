@@ -1,0 +1,332 @@
+"""Labelled stretches of time."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from bregman_seg.parameters import check_flag, check_number
+
+ROUNDING_SECONDS = 1e-9  # start + duration may pass the next start by this much
+
+
+class Segment(NamedTuple):
+    """One row of a `Segmentation`; times are in seconds."""
+
+    start: float
+    end: float
+    label: int | str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Segmentation:
+    """Labelled stretches of a recording, in time order. Gaps and equal neighbours are allowed; overlaps are not.
+
+    ``len`` counts the segments, and iterating gives ``(start, end, label)``.
+
+    Parameters
+    ----------
+    intervals : array-like of shape (n_segments, 2)
+        Start and end of each segment, in seconds.
+    labels : array-like of shape (n_segments,)
+        Integers or names. A mixture of the two becomes names.
+    confidences : array-like of shape (n_segments,), optional
+        How sure each label is, from 0 to 1.
+    origin : pandas.Timestamp, optional
+        The date of time 0, for a series with a time index.
+
+    Examples
+    --------
+    >>> song = Segmentation([[0, 1.5], [1.5, 2], [2, 4]], ["a", "rest", "a"])
+    >>> song.durations
+    array([1.5, 0.5, 2. ])
+    >>> list(song.drop("rest"))
+    [Segment(start=0.0, end=1.5, label='a'), Segment(start=2.0, end=4.0, label='a')]
+    """
+
+    intervals: np.ndarray
+    labels: np.ndarray
+    confidences: np.ndarray | None = None
+    origin: Any = None
+
+    def __init__(self, intervals: Any, labels: Any, confidences: Any = None, origin: Any = None) -> None:
+        intervals, labels = _check_intervals(intervals), _check_labels(labels)
+        if len(labels) != len(intervals):
+            raise ValueError(f"Got {len(intervals)} intervals but {len(labels)} labels; give one label for each.")
+        confidences = _check_confidences(confidences, len(labels))
+        vars(self).update(intervals=intervals, labels=labels, confidences=confidences, origin=origin)
+
+    @classmethod
+    def from_frames(
+        cls,
+        labels: Any,
+        times: Any = None,
+        *,
+        hop_seconds: float | None = None,
+        duration: float | None = None,
+        confidences: Any = None,
+        centered: bool = False,
+    ) -> Self:
+        """Join each run of equally labelled frames into a segment.
+
+        Parameters
+        ----------
+        labels : array-like of shape (n_frames,)
+            A label for each frame. The time index of a pandas Series serves as `times`.
+        times : array-like of shape (n_frames,), optional
+            When each frame starts, in seconds; or dates, or a DataFrame with a time index, which give dated stretches.
+        hop_seconds : float, optional
+            The step between frames. Without `times`, the first frame is at 0.
+        duration : float, optional
+            Where the last segment ends, in seconds; by default, where the last frame does.
+        confidences : array-like of shape (n_frames,), optional
+            How sure each frame's label is. A segment gets the mean over its frames.
+        centered : bool, default=False
+            Whether `times` are the middles of the frames, as those of `STFT.frame_times` are. The segments then
+            start at 0 and change halfway between two frames.
+
+        Returns
+        -------
+        Segmentation
+
+        Examples
+        --------
+        >>> Segmentation.from_frames([0, 0, 1], hop_seconds=0.5).intervals.tolist()
+        [[0.0, 1.0], [1.0, 1.5]]
+        >>> import pandas as pd
+        >>> days = pd.date_range("2024-03-01", periods=4)
+        >>> Segmentation.from_frames(["dry", "dry", "dry", "wet"], days).to_frame()
+               start        end label
+        0 2024-03-01 2024-03-04   dry
+        1 2024-03-04 2024-03-05   wet
+        """
+        if times is None and hop_seconds is None and _has_time_index(labels):
+            times = labels.index
+        labels = _check_labels(labels)
+        confidences = _check_confidences(confidences, len(labels))
+        edges, origin = _frame_edges(times, len(labels), hop_seconds, duration, check_flag(centered, "centered"))
+        n_frames = len(edges) - 1
+        if not n_frames:
+            return cls([], labels[:0], None if confidences is None else [], origin)
+        bounds = np.concatenate([[0], 1 + np.flatnonzero(labels[1:n_frames] != labels[: n_frames - 1]), [n_frames]])
+        if confidences is not None:
+            confidences = np.add.reduceat(confidences[:n_frames], bounds[:-1]) / np.diff(bounds)
+        return cls(np.column_stack([edges[bounds[:-1]], edges[bounds[1:]]]), labels[bounds[:-1]], confidences, origin)
+
+    @property
+    def durations(self) -> np.ndarray:
+        """The length of each segment, in seconds."""
+        return self.intervals[:, 1] - self.intervals[:, 0]
+
+    def labels_at(self, times: Any, *, fill: Any = None) -> np.ndarray:
+        """Return the label at each of `times`. A segment holds its start, and only the last one its end too.
+
+        Parameters
+        ----------
+        times : array-like
+            Seconds, or dates if the segmentation is dated.
+        fill : int or str, optional
+            What a time outside every segment gets; by default -1 among integers and None among names, which is how
+            ``known_states`` marks the unknown.
+
+        Returns
+        -------
+        ndarray of the shape of `times`
+
+        Examples
+        --------
+        >>> Segmentation([[0, 1], [2, 3]], [7, 8]).labels_at([0.5, 1.5, 2.0])
+        array([ 7, -1,  8])
+        """
+        seconds = self._seconds(times)
+        row = np.searchsorted(self.intervals[:, 0], seconds, side="right") - 1
+        ends = np.append(self.intervals[:, 1], -np.inf)[row]
+        inside = (seconds < ends) | ((seconds == ends) & (row == len(self) - 1))
+        if len(self) and inside.all():
+            return self.labels[row]
+        if fill is None and self.labels.dtype.kind == "i":
+            fill = -1
+        alike = np.asarray(fill).dtype.kind == self.labels.dtype.kind
+        return np.append(self.labels if alike else self.labels.astype(object), fill)[np.where(inside, row, -1)]
+
+    def drop(self, *labels: Any) -> Self:
+        """Return a copy with gaps where `labels` (given one by one, or as a list) were.
+
+        Examples
+        --------
+        >>> Segmentation([[0, 1], [1, 2]], [0, 1]).drop(0).intervals
+        array([[1., 2.]])
+        """
+        unwanted = [str(label) for group in labels for label in (group if isinstance(group, set) else np.ravel(group))]
+        keep = ~np.isin(self.labels.astype(str), unwanted)
+        confidences = None if self.confidences is None else self.confidences[keep]
+        return replace(self, intervals=self.intervals[keep], labels=self.labels[keep], confidences=confidences)
+
+    def transition_counts(self) -> np.ndarray:
+        """Count how often each label (row) is followed by each label (column), in the order of ``np.unique(labels)``.
+
+        Examples
+        --------
+        >>> Segmentation.from_frames(list("abab"), hop_seconds=1).transition_counts()
+        array([[0, 2],
+               [1, 0]])
+        """
+        names, codes = np.unique(self.labels, return_inverse=True)
+        counts = np.zeros((len(names), len(names)), dtype=np.intp)
+        np.add.at(counts, (codes[:-1], codes[1:]), 1)
+        return counts
+
+    def to_frame(self) -> Any:
+        """Return a DataFrame of start, end (seconds, or dates if dated), label and, where known, confidence.
+
+        Examples
+        --------
+        >>> Segmentation([[0, 1.5]], ["a"], [0.9]).to_frame()
+           start  end label  confidence
+        0    0.0  1.5     a         0.9
+        """
+        import pandas as pd
+
+        starts, ends = self.intervals.T
+        if self.origin is not None:
+            # float64 seconds hold nanoseconds for some ten days, and microseconds for a century.
+            unit, per_second = ("ns", 1e9) if np.all(ends < 1e6) else ("us", 1e6)
+            steps = np.rint(self.intervals.T * per_second).astype(np.int64).astype(f"timedelta64[{unit}]")
+            starts, ends = (self.origin + pd.TimedeltaIndex(column) for column in steps)
+        columns = {"start": starts, "end": ends, "label": self.labels, "confidence": self.confidences}
+        return pd.DataFrame({name: column for name, column in columns.items() if column is not None})
+
+    def _seconds(self, times: Any) -> np.ndarray:
+        if np.asarray(times).dtype.kind in "fiu":
+            return np.asarray(times, dtype=float)
+        if self.origin is None:
+            raise TypeError(f"times must be seconds, as this segmentation has no dates; got {times!r}.")
+        import pandas as pd
+
+        return np.asarray((pd.to_datetime(times) - self.origin) / pd.Timedelta(seconds=1))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __iter__(self) -> Iterator[Segment]:
+        return map(Segment, *self.intervals.T.tolist(), self.labels.tolist())
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Segmentation):
+            return NotImplemented
+        return all(np.array_equal(value, vars(other)[name]) for name, value in vars(self).items())
+
+    def __repr__(self) -> str:
+        span = f", {self.intervals[0, 0]:g} to {self.intervals[-1, 1]:g} s" if len(self) else ""
+        dated = "" if self.origin is None else f" from {self.origin}"
+        return f"<Segmentation: {len(self)} segments, {len(np.unique(self.labels))} labels{span}{dated}>"
+
+
+def check_onsets(onsets: Any) -> np.ndarray:
+    """Return `onsets` as a 1-D array of finite seconds."""
+    times = np.asarray(onsets)
+    if times.ndim != 1 or times.dtype.kind not in "fiu" or not np.isfinite(times).all():
+        raise ValueError(f"Onsets must be a 1-D sequence of finite times in seconds, got {onsets!r}.")
+    return times.astype(float)
+
+
+def _check_intervals(intervals: Any) -> np.ndarray:
+    if np.asarray(intervals).dtype.kind not in "fiu":
+        raise TypeError(f"intervals must be numbers of seconds, got dtype {np.asarray(intervals).dtype}.")
+    times = np.array(intervals, dtype=float).reshape(np.shape(intervals) if np.size(intervals) else (0, 2))
+    if times.ndim != 2 or times.shape[1] != 2:
+        raise ValueError(f"intervals must have shape (n_segments, 2), got {times.shape}.")
+    faults = {
+        "is not finite": ~np.isfinite(times).all(axis=1),
+        "does not end after it starts": times[:, 1] <= times[:, 0],
+        "starts before the one before it ends": np.append(False, times[1:, 0] < times[:-1, 1] - ROUNDING_SECONDS),
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise ValueError(f"intervals[{rows.argmax()}] = {times[rows.argmax()].tolist()} {fault}.")
+    return times
+
+
+def _check_labels(labels: Any) -> np.ndarray:
+    values = np.asarray(labels)
+    if values.ndim != 1:
+        raise ValueError(f"labels must be a 1-D sequence, got shape {values.shape}.")
+    if values.dtype.kind in "OT" and all(isinstance(label, str | Integral) for label in values):
+        values = np.array(values.tolist())
+    if values.dtype.kind == "U":
+        return values.copy()
+    if values.dtype.kind in "biuf" and np.isfinite(values).all() and (values == values.astype(np.int64)).all():
+        return values.astype(np.int64)
+    raise TypeError(f"labels must be integers or names, got {values!r}.")
+
+
+def _check_confidences(confidences: Any, n_labels: int) -> np.ndarray | None:
+    if confidences is None:
+        return None
+    values = np.asarray(confidences, dtype=float)
+    if values.shape != (n_labels,):
+        raise ValueError(f"confidences must have shape ({n_labels},), one for each label, got {values.shape}.")
+    if (outside := ~((values >= 0) & (values <= 1 + 1e-5))).any():  # a sum of float32 posteriors may pass 1
+        raise ValueError(f"confidences must lie from 0 to 1, got {values[outside][0]}.")
+    return np.minimum(values, 1)
+
+
+def _has_time_index(table: Any) -> bool:
+    pd = sys.modules.get("pandas")
+    return pd is not None and isinstance(
+        getattr(table, "index", None), pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex
+    )
+
+
+def _seconds_and_origin(times: Any) -> tuple[np.ndarray, float | None, Any]:
+    """Return `times` as seconds, the end of the last one where a calendar gives it, and the date of time 0."""
+    if np.ndim(times) == 2 and _has_time_index(times):
+        times = times.index
+    if np.ndim(times) != 1:
+        raise ValueError(f"times must be 1-D, or a DataFrame with a time index; got shape {np.shape(times)}.")
+    if np.asarray(times).dtype.kind in "fiu" or not len(times):
+        return np.asarray(times, dtype=float), None, None
+    import pandas as pd
+
+    index = pd.Index(times)
+    if isinstance(index, pd.TimedeltaIndex):
+        return index.total_seconds().to_numpy(), None, None
+    if isinstance(index, pd.PeriodIndex):
+        index, after = index.to_timestamp(), (index[-1] + 1).to_timestamp()
+    elif index.inferred_type in ("datetime64", "datetime", "date"):
+        index = pd.DatetimeIndex(index)
+        after = None if index.freq is None else index[-1] + index.freq
+    else:
+        raise TypeError(f"times must be seconds or dates, got {times[:1]!r}; convert text with pandas.to_datetime.")
+    second = pd.Timedelta(seconds=1)
+    return np.asarray((index - index[0]) / second), None if after is None else (after - index[0]) / second, index[0]
+
+
+def _frame_edges(
+    times: Any, n_frames: int, hop_seconds: float | None, duration: float | None, centered: bool
+) -> tuple[np.ndarray, Any]:
+    """Return where each frame that lies before `duration` starts and the last one ends, and the date of time 0."""
+    if hop_seconds is not None:
+        hop_seconds = check_number(hop_seconds, "hop_seconds", above=True)
+        times = np.arange(n_frames) * hop_seconds if times is None else times
+    if times is None:
+        raise ValueError("Frames have no times of their own: pass times, or hop_seconds (1 counts in frames).")
+    seconds, end, origin = _seconds_and_origin(times)
+    if len(seconds) != n_frames:
+        raise ValueError(f"Got {n_frames} labels but {len(seconds)} times; give one time for each frame.")
+    if not n_frames:
+        return np.zeros(1), origin
+    steps = np.diff(seconds)
+    if not (np.isfinite(seconds).all() and (steps > 0).all()):
+        raise ValueError("times must be finite and strictly increasing; sort them, and remove repeats.")
+    starts = np.append(min(0, seconds[0]), seconds[1:] - steps / 2) if centered else seconds
+    if duration is not None:
+        end = check_number(duration, "duration", starts[0], above=True)
+    elif hop_seconds is not None or end is None:
+        if hop_seconds is None and n_frames == 1:
+            raise ValueError("One time does not say how long its frame lasts: pass hop_seconds or duration.")
+        end = seconds[-1] + (hop_seconds or float(np.median(steps))) / (2 if centered else 1)
+    return np.append(starts[: max(1, int(np.searchsorted(starts, end - ROUNDING_SECONDS)))], end), origin
