@@ -1,16 +1,15 @@
 """Labelled stretches of time."""
 
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bregman_seg.parameters import check_flag, check_number
-
-ROUNDING_SECONDS = 1e-9  # start + duration may pass the next start by this much
+from bregman_seg.parameters import check_flag
+from bregman_seg.stream import Event
+from bregman_seg.timeline import ROUNDING_SECONDS, frame_edges, has_time_index
 
 
 class Segment(NamedTuple):
@@ -103,11 +102,11 @@ class Segmentation:
         0 2024-03-01 2024-03-04   dry
         1 2024-03-04 2024-03-05   wet
         """
-        if times is None and hop_seconds is None and _has_time_index(labels):
+        if times is None and hop_seconds is None and has_time_index(labels):
             times = labels.index
         labels = _check_labels(labels)
         confidences = _check_confidences(confidences, len(labels))
-        edges, origin = _frame_edges(times, len(labels), hop_seconds, duration, check_flag(centered, "centered"))
+        edges, origin = frame_edges(times, len(labels), hop_seconds, duration, check_flag(centered, "centered"))
         n_frames = len(edges) - 1
         if not n_frames:
             return cls([], labels[:0], None if confidences is None else [], origin)
@@ -115,6 +114,24 @@ class Segmentation:
         if confidences is not None:
             confidences = np.add.reduceat(confidences[:n_frames], bounds[:-1]) / np.diff(bounds)
         return cls(np.column_stack([edges[bounds[:-1]], edges[bounds[1:]]]), labels[bounds[:-1]], confidences, origin)
+
+    @classmethod
+    def from_events(cls, events: Iterable[Event]) -> Self:
+        """Collect the segments that a stream has ended. Onsets, and a segment still open, are left out.
+
+        Examples
+        --------
+        >>> list(Segmentation.from_events([Event("start", 0.0, 0.3, 4), Event("end", 1.0, 1.3, 4)]))
+        [Segment(start=0.0, end=1.0, label=4)]
+        """
+        start, ended = None, []
+        for event in events:
+            if event.kind == "start":
+                start = event
+            elif event.kind == "end" and start is not None:
+                ended.append(((start.time, event.time), start.label, event.strength))
+        intervals, labels, confidences = zip(*ended, strict=True) if ended else ((), (), (None,))
+        return cls(intervals, labels, None if None in confidences else confidences)
 
     @property
     def durations(self) -> np.ndarray:
@@ -272,61 +289,3 @@ def _check_confidences(confidences: Any, n_labels: int) -> np.ndarray | None:
     if (outside := ~((values >= 0) & (values <= 1 + 1e-5))).any():  # a sum of float32 posteriors may pass 1
         raise ValueError(f"confidences must lie from 0 to 1, got {values[outside][0]}.")
     return np.minimum(values, 1)
-
-
-def _has_time_index(table: Any) -> bool:
-    pd = sys.modules.get("pandas")
-    return pd is not None and isinstance(
-        getattr(table, "index", None), pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex
-    )
-
-
-def _seconds_and_origin(times: Any) -> tuple[np.ndarray, float | None, Any]:
-    """Return `times` as seconds, the end of the last one where a calendar gives it, and the date of time 0."""
-    if np.ndim(times) == 2 and _has_time_index(times):
-        times = times.index
-    if np.ndim(times) != 1:
-        raise ValueError(f"times must be 1-D, or a DataFrame with a time index; got shape {np.shape(times)}.")
-    if np.asarray(times).dtype.kind in "fiu" or not len(times):
-        return np.asarray(times, dtype=float), None, None
-    import pandas as pd
-
-    index = pd.Index(times)
-    if isinstance(index, pd.TimedeltaIndex):
-        return index.total_seconds().to_numpy(), None, None
-    if isinstance(index, pd.PeriodIndex):
-        index, after = index.to_timestamp(), (index[-1] + 1).to_timestamp()
-    elif index.inferred_type in ("datetime64", "datetime", "date"):
-        index = pd.DatetimeIndex(index)
-        after = None if index.freq is None else index[-1] + index.freq
-    else:
-        raise TypeError(f"times must be seconds or dates, got {times[:1]!r}; convert text with pandas.to_datetime.")
-    second = pd.Timedelta(seconds=1)
-    return np.asarray((index - index[0]) / second), None if after is None else (after - index[0]) / second, index[0]
-
-
-def _frame_edges(
-    times: Any, n_frames: int, hop_seconds: float | None, duration: float | None, centered: bool
-) -> tuple[np.ndarray, Any]:
-    """Return where each frame that lies before `duration` starts and the last one ends, and the date of time 0."""
-    if hop_seconds is not None:
-        hop_seconds = check_number(hop_seconds, "hop_seconds", above=True)
-        times = np.arange(n_frames) * hop_seconds if times is None else times
-    if times is None:
-        raise ValueError("Frames have no times of their own: pass times, or hop_seconds (1 counts in frames).")
-    seconds, end, origin = _seconds_and_origin(times)
-    if len(seconds) != n_frames:
-        raise ValueError(f"Got {n_frames} labels but {len(seconds)} times; give one time for each frame.")
-    if not n_frames:
-        return np.zeros(1), origin
-    steps = np.diff(seconds)
-    if not (np.isfinite(seconds).all() and (steps > 0).all()):
-        raise ValueError("times must be finite and strictly increasing; sort them, and remove repeats.")
-    starts = np.append(min(0, seconds[0]), seconds[1:] - steps / 2) if centered else seconds
-    if duration is not None:
-        end = check_number(duration, "duration", starts[0], above=True)
-    elif hop_seconds is not None or end is None:
-        if hop_seconds is None and n_frames == 1:
-            raise ValueError("One time does not say how long its frame lasts: pass hop_seconds or duration.")
-        end = seconds[-1] + (hop_seconds or float(np.median(steps))) / (2 if centered else 1)
-    return np.append(starts[: max(1, int(np.searchsorted(starts, end - ROUNDING_SECONDS)))], end), origin

@@ -10,7 +10,7 @@ import av
 import numpy as np
 import soxr
 
-from bregman_seg.io.container import Track
+from bregman_seg.io.container import Track, check_last_ogg_page, check_size
 from bregman_seg.io.pcm import SAMPLE_BYTES, RawFormat, decode_pcm, read_wav_header
 from bregman_seg.parameters import check_integer, check_number, check_option
 from bregman_seg.samples import is_path
@@ -81,7 +81,7 @@ class AudioReader:
             raise ValueError("it is empty")
         n_bytes = header.n_bytes if header else None
         if n_bytes and file.seekable() and header and not header.format:
-            _check_size(file, n_bytes)
+            check_size(file, n_bytes)
         if form := header.format if header else raw:
             if header:
                 pipe.kept.clear()
@@ -89,6 +89,8 @@ class AudioReader:
             self._n_declared, self._slack = n_bytes and n_bytes // max(1, form.frame_bytes), 0
             return decode_pcm(pipe.read, form, n_bytes)
         if file.seekable():
+            if pipe.kept.startswith(b"OggS"):
+                check_last_ogg_page(file)
             file.seek(-len(pipe.kept), os.SEEK_CUR)
         # FFmpeg is not told the name, so only the content decides how a file is read.
         track = Track(SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell) if file.seekable() else pipe)
@@ -201,13 +203,6 @@ def _check_loadable(reader: AudioReader, n_bytes: float) -> None:
         )
 
 
-def _check_size(file: Any, n_bytes: int) -> None:
-    here = file.tell()
-    if (n_left := file.seek(0, os.SEEK_END) - here) < n_bytes:
-        raise ValueError(f"it is truncated: it declares {n_bytes:,} bytes of sound and holds {n_left:,}")
-    file.seek(here)
-
-
 def _joined(pieces: Iterable[np.ndarray], least: int) -> Iterator[np.ndarray]:
     """Join a decoder's short frames into C-ordered float32 blocks of `least` rows or more."""
     held, n_held = [], 0
@@ -223,7 +218,8 @@ def _joined(pieces: Iterable[np.ndarray], least: int) -> Iterator[np.ndarray]:
 
 def _as_float32(samples: np.ndarray) -> np.ndarray:
     if samples.dtype.kind == "f":
-        return samples.astype(np.float32, copy=False)
+        with np.errstate(over="ignore"):  # the infinity is reported
+            return samples.astype(np.float32, copy=False)
     scaled = np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=np.float32)
     return scaled - 1 if samples.dtype.kind == "u" else scaled
 

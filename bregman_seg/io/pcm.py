@@ -62,30 +62,31 @@ class WavHeader(NamedTuple):
 def read_wav_header(read: Callable[[int], bytes]) -> WavHeader | None:
     """Read up to the first sample of a WAV or RF64 stream; return None for anything else."""
     riff = read(12)
-    if riff[:4] not in (b"RIFF", b"RF64", b"BW64") or riff[8:] != b"WAVE":
+    if riff[:4] not in (b"RIFF", b"RIFX", b"RF64", b"BW64") or riff[8:] != b"WAVE":
         return None
+    order = ">" if riff[:4] == b"RIFX" else "<"
     chunks, offset = {}, 12
     try:
-        while (chunk := struct.unpack("<4sI", read(8)))[0] != b"data":
+        while (chunk := struct.unpack(f"{order}4sI", read(8)))[0] != b"data":
             name, size = chunk
             offset += 8 + size + size % 2
             if offset > _MAX_HEADER_BYTES:
                 raise ValueError(f"its WAV header is past the limit of {_MAX_HEADER_BYTES >> 20} MiB")
             chunks[name] = read(size + size % 2)
-        tag, n_channels, sr, _, _, bits = struct.unpack_from("<HHIIHH", chunks[b"fmt "])
+        tag, n_channels, sr, _, _, bits = struct.unpack_from(f"{order}HHIIHH", chunks[b"fmt "])
         if tag == _EXTENSIBLE:
-            (tag,) = struct.unpack_from("<H", chunks[b"fmt "], 24)
+            (tag,) = struct.unpack_from(f"{order}H", chunks[b"fmt "], 24)
         if b"ds64" in chunks:
             n_bytes = struct.unpack_from("<q", chunks[b"ds64"], 8)[0]
         else:
-            n_bytes = 0 if is_placeholder(chunk[1]) else chunk[1]
+            n_bytes = 0 if _is_placeholder(chunk[1]) else chunk[1]
     except (struct.error, KeyError):
         raise ValueError("its WAV header is damaged or cut short") from None
-    encoding = _WAV_ENCODINGS.get((tag, (bits + 7) // 8))
+    encoding = _WAV_ENCODINGS.get((tag, (bits + 7) // 8), "").replace("le", "be" if order == ">" else "le")
     return WavHeader(RawFormat(sr, n_channels, encoding) if encoding else None, n_bytes if n_bytes > 0 else None)
 
 
-def is_placeholder(n_bytes: int) -> bool:
+def _is_placeholder(n_bytes: int) -> bool:
     """Whether a 32-bit size is what arecord, SoX, FFmpeg or GStreamer write to a pipe, where they cannot know it."""
     return 0x7FFF0000 <= n_bytes <= 0x80000000 or n_bytes >= 0xFFFF0000
 
