@@ -1,0 +1,138 @@
+"""What each state of a fitted model sounds or looks like."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from bregman_seg.parameters import check_flag, check_integer
+from bregman_seg.plot import style
+from bregman_seg.plot.fitted import frequencies_of, learned, steps_of
+from bregman_seg.plot.spectrogram import frequency_axis
+
+RANGE_DECADES = 3
+MAX_EIGENVECTORS = 8
+
+
+def plot_state_spectra(
+    model: Any,
+    frequencies: ArrayLike | None = None,
+    *,
+    labels: Sequence[Any] | None = None,
+    log: bool | None = None,
+    ax: Axes | None = None,
+) -> list[Line2D]:
+    """Draw each state's mean in a row of its own, all on one scale.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted model with ``means_`` or ``cluster_centers_``, or a `~bregman_seg.Segmenter` or pipeline with one.
+    frequencies : array of shape (n_features,), optional
+        The features' frequencies in Hz. By default, those of the pipeline's `~bregman_seg.STFT`; with none, the axis
+        counts features.
+    labels : sequence, optional
+        A name for each state.
+    log : bool, optional
+        Whether heights are logarithmic, over the three decades under the highest peak. By default they are for the
+        ``"kl"``, ``"poisson"`` and ``"itakura_saito"`` divergences.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    list of matplotlib.lines.Line2D
+        One for each state.
+
+    Examples
+    --------
+    >>> from bregman_seg import BregmanKMeans
+    >>> model = BregmanKMeans(2, random_state=0).fit([[0, 1, 0], [0, 2, 0], [5, 0, 5]])
+    >>> len(plot_state_spectra(model))
+    2
+    """
+    means = np.asarray(learned(model, "means_", "cluster_centers_"), dtype=float)
+    n_states, n_features = means.shape
+    names = style.state_names(labels, n_states)
+    hz = frequencies_of(model, n_features) if frequencies is None else frequencies
+    x = np.arange(n_features) if hz is None else style.check_series(hz, "frequencies", n_features)
+    if log is None:
+        log = getattr(steps_of(model)[-1], "divergence", None) in ("kl", "poisson", "itakura_saito")
+    if check_flag(log, "log"):
+        if means.min() < 0:
+            raise ValueError(f"log=True needs means of 0 or more, but the least is {means.min():g}.")
+        means = np.log10(np.maximum(means, means.max() / 10**RANGE_DECADES or 1))
+    floor = means.min() if log or not 0 < means.min() < means.max() / 2 else 0
+    heights = (means - floor) / (means.max() - floor or 1)
+    if n_features == 1:  # a level, which needs some width to be seen
+        x, heights = x[0] + np.array([-0.4, 0.4]), np.repeat(heights, 2, axis=1)
+    ax = style.get_axes(ax, (7, style.rows_height(n_states, 0.2)))
+    lines = []
+    for state, color in enumerate(style.colors(np.arange(n_states))):
+        y = state + 0.45 - 0.9 * heights[state]
+        ax.fill_between(x, state + 0.45, y, color=color, alpha=0.75, linewidth=0)
+        lines += ax.plot(x, y, color=0.65 * color, linewidth=0.8, marker="." if 1 < n_features <= 20 else "")
+    if hz is None or n_features == 1:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        ax.set(xlabel="feature", xlim=(x[0], x[-1]))
+    else:
+        frequency_axis(ax.xaxis, x.min(), x.max())
+    style.name_rows(ax, names)
+    ax.set_ylabel("state")
+    return lines
+
+
+def plot_covariances(model: Any, *, labels: Sequence[Any] | None = None, ax: Axes | None = None) -> LineCollection:
+    """Draw the ways in which each state's frames vary: up to 8 eigenvectors of its covariance, the largest first.
+
+    Within a row, an eigenvector's height is in proportion to its standard deviation. The largest of those is written
+    at the right.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted ``"gaussian_full"`` or ``"gaussian_diag"`` model, or a pipeline with one.
+    labels : sequence, optional
+        A name for each state.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.collections.LineCollection
+        The eigenvectors, state by state.
+
+    Examples
+    --------
+    >>> from bregman_seg import BregmanMixture
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> model = BregmanMixture(2, divergence="gaussian_full", random_state=0).fit(X)
+    >>> len(plot_covariances(model).get_segments())
+    6
+    """
+    covariances = np.asarray(learned(model, "covariances_"), dtype=float)
+    n_states, n_features = covariances.shape[:2]
+    names = style.state_names(labels, n_states)
+    n_shown = min(check_integer(n_features, "The number of features", 2), MAX_EIGENVECTORS)
+    ax = style.get_axes(ax, (7, style.rows_height(n_states, 0.2)))
+    columns = np.arange(1, n_shown + 1)
+    x = columns[:, None] + np.linspace(-0.4, 0.4, n_features)
+    curves: list[np.ndarray] = []
+    for state, covariance in enumerate(covariances):
+        variances, vectors = np.linalg.eigh(covariance if covariance.ndim == 2 else np.diag(covariance))
+        deviations, shapes = np.sqrt(variances[::-1][:n_shown].clip(0)), vectors.T[::-1][:n_shown]
+        # An eigenvector's sign is arbitrary: its largest entry points up.
+        shapes = shapes * (deviations * np.sign(shapes[columns - 1, np.abs(shapes).argmax(axis=1)]))[:, None]
+        curves.extend(np.stack([x, state - 0.45 * shapes / (np.abs(shapes).max() or 1)], axis=-1))
+        ax.text(n_shown + 0.55, state, f"σ = {deviations[0]:.3g}", va="center", fontsize=style.SMALL - 1)
+    ax.hlines(np.repeat(np.arange(n_states), n_shown), *np.tile(x[:, [0, -1]], (n_states, 1)).T, "0.85", linewidth=0.6)
+    lines = LineCollection(curves, colors=0.85 * style.colors(np.repeat(np.arange(n_states), n_shown)))
+    ax.add_collection(lines)
+    ax.set(xlim=(0.5, n_shown + 0.5), xticks=columns, xlabel="eigenvector", ylabel="state")
+    style.name_rows(ax, names)
+    return lines
