@@ -130,7 +130,7 @@ def plot_covariances(model: Any, *, labels: Sequence[Any] | None = None, ax: Axe
         shapes = shapes * (deviations * np.sign(shapes[columns - 1, np.abs(shapes).argmax(axis=1)]))[:, None]
         curves.extend(np.stack([x, state - 0.45 * shapes / (np.abs(shapes).max() or 1)], axis=-1))
         ax.text(n_shown + 0.55, state, f"σ = {deviations[0]:.3g}", va="center", fontsize=style.SMALL - 1)
-    ax.hlines(np.repeat(np.arange(n_states), n_shown), *np.tile(x[:, [0, -1]], (n_states, 1)).T, "0.85", linewidth=0.6)
+    ax.hlines(np.arange(n_states), 0.5, n_shown + 0.5, "0.85", linewidth=0.6)
     lines = LineCollection(curves, colors=0.85 * style.colors(np.repeat(np.arange(n_states), n_shown)))
     ax.add_collection(lines)
     ax.set(xlim=(0.5, n_shown + 0.5), xticks=columns, xlabel="eigenvector", ylabel="state")

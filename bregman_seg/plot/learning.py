@@ -47,7 +47,7 @@ def plot_learning_curves(curves: Any, *, ax: Axes | None = None) -> list[Line2D]
     for number, (steps, values) in enumerate(points):
         x = np.arange(1, len(values) + 1) if steps is None else steps
         # Ten strong colours in four dashes are easier to tell apart, as thin lines, than forty tints.
-        look = {"color": style.colors(number % 10), "linestyle": _DASHES[number // 10 % len(_DASHES)]}
+        look: dict[str, Any] = {"color": style.colors(number % 10), "linestyle": _DASHES[number // 10 % len(_DASHES)]}
         lines += ax.plot(x, values, marker="." if len(values) <= 30 and len(points) <= 10 else "", **look)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     ax.set_xlabel("iteration" if all(steps is None for steps, _ in points) else "step")

@@ -8,7 +8,6 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.lines import Line2D
-from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
 from bregman_seg.parameters import check_flag, check_integer
@@ -214,13 +213,15 @@ def plot_embedding(
     ax = style.get_axes(ax, (5.5, 5))
     clusters = []
     for row, color in enumerate(style.colors(style.color_numbers(names))):
-        points = table[np.ix_(np.flatnonzero(rows == row)[:: -(-counts[row] // quota)], [x, y])]
+        kept = np.flatnonzero(rows == row)[:: -(-counts[row] // quota)]
+        xs, ys = (style.check_series(table[kept, column], "embedding") for column in (x, y))
         # Small clusters lie on top of large ones.
         order = 2 - counts[row] / len(table)
-        clusters.append(ax.scatter(*points.T, size, [color], linewidths=0, alpha=0.7, zorder=order, rasterized=True))
+        clusters.append(ax.scatter(xs, ys, size, [color], linewidths=0, alpha=0.7, zorder=order, rasterized=True))
         if states is not None and len(names) <= style.MAX_ROWS:
-            name = ax.annotate(style.shorten(names[row]), np.median(points, axis=0), ha="center", va="center")
-            name.set(weight="bold", path_effects=[withStroke(linewidth=2.5, foreground="white")], **style.PLAIN)
+            name = ax.annotate(style.shorten(names[row]), (np.median(xs), np.median(ys)), ha="center", va="center")
+            box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": color, "alpha": 0.85}
+            name.set(bbox=box, fontsize=style.SMALL, **style.PLAIN)
     ax.set(xlabel=f"dimension {x}", ylabel=f"dimension {y}")
     return clusters
 

@@ -129,7 +129,7 @@ class _Page:
         if self.segmentation is not None:
             names, numbers = np.unique(self.segmentation.labels, return_inverse=True)
             facts += [_count(len(numbers), "segment"), _count(len(names), "label")]
-            things += ["a label", "a segment"]
+            things.append("a segment")
             strips.append(self._segments(self.segmentation, numbers))
             colors = "\n".join(
                 f".label{number} {{ background: {to_hex(color)}; color: {style.ink_on(color)}; }}"
@@ -141,7 +141,7 @@ class _Page:
             things.append("an onset")
             strips.append(self._onsets(self.onsets))
         rows = "\n".join(
-            f'<section class="row">{self._ruler(row)}{self._picture(row, part)}{"".join(under)}</section>'
+            f'<section class="row">{self._ruler(row)}{self._picture(row, part.astype(float))}{"".join(under)}</section>'
             for row, (part, *under) in enumerate(zip(np.hsplit(decibels, self.n_rows), *strips, strict=True))
         )
         hint = f"{' or '.join(things)} to play it, or " if things else ""

@@ -60,7 +60,7 @@ class _Names(Artist):
         ax = self.axes
         if not (isinstance(ax, Axes) and self.get_visible()):
             return
-        boxes = self._boxes.clip(*sorted(ax.get_xlim()))
+        boxes = self._boxes.clip(min(ax.get_xlim()), max(ax.get_xlim()))
         widths = np.ptp(boxes, axis=1) * ax.bbox.width / abs(ax.viewLim.width)
         text = Text(y=self._height, ha="center", va="center_baseline", fontsize=style.SMALL, **style.PLAIN)
         text.set(figure=self.figure, transform=ax.get_xaxis_transform())

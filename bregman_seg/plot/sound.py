@@ -11,6 +11,7 @@ from bregman_seg.io import open_audio
 
 KNEE_HZ = 500.0  # the frequency axis is linear below, and logarithmic above
 RANGE_DB = 70.0
+NOTHING_DB = -500.0  # digital silence
 
 
 class Sound:
@@ -58,7 +59,8 @@ def summarise(
     hop = int(np.clip(width, 1, n_fft // 2))
     first_bins = np.rint(band_edges(sound.sr, n_bands)[:-1] * n_fft / sound.sr).astype(np.intp)
     begin = max(0, int(start * sound.sr) - n_fft)
-    power, counts = np.zeros((n_columns, n_bands), np.float32), np.zeros(n_columns, np.float32)
+    # Half precision holds decibels well enough, and halves the memory of a long report.
+    decibels, counts = np.full((n_columns, n_bands), NOTHING_DB, np.float16), np.zeros((n_columns, 1))
     n_frames = 0
     for spectra in _spectra(sound.blocks(progress), STFT(n_fft, hop, power=2), begin, int(end * sound.sr) + n_fft):
         centres = begin + hop * (n_frames + np.arange(len(spectra)))
@@ -67,13 +69,14 @@ def summarise(
         low, high = np.searchsorted(columns, [0, n_columns])
         if low < high:
             hit, firsts, sizes = np.unique(columns[low:high], return_index=True, return_counts=True)
-            power[hit] += np.maximum.reduceat(np.add.reduceat(spectra[low:high], firsts), first_bins, axis=1)
-            counts[hit] += sizes
-    power /= np.where(counts, counts, np.nan)[:, None]
-    power /= np.fmax.reduce(power, axis=None, initial=0) or 1
-    np.log10(np.maximum(power, 10 ** (-RANGE_DB / 10), out=power), out=power)
-    power *= 10
-    return power.T
+            power = np.maximum.reduceat(np.add.reduceat(spectra[low:high], firsts), first_bins, axis=1)
+            power = power + counts[hit] * 10 ** (decibels[hit].astype(float) / 10)
+            counts[hit, 0] += sizes
+            decibels[hit] = 10 * np.log10(np.maximum(power / counts[hit], 10 ** (NOTHING_DB / 10)))
+    decibels -= max(decibels.max(), NOTHING_DB + RANGE_DB)
+    np.maximum(decibels, -RANGE_DB, out=decibels)
+    decibels[counts[:, 0] == 0] = np.nan
+    return decibels.T
 
 
 def _spectra(blocks: Iterator[np.ndarray], stft: STFT, begin: int, stop: int) -> Iterator[np.ndarray]:

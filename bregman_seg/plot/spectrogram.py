@@ -130,7 +130,9 @@ def plot_segments(
     17
     """
     sound = None if audio is None else Sound(audio, sr, channel)
-    start, end = timeline.check_span(span, *timeline.extent([segmentation, reference], sound and sound.duration))
+    start, end = timeline.check_span(
+        span, *timeline.extent([segmentation, reference], sound.duration if sound else None)
+    )
     ax = style.get_axes(ax, (10, 4 if sound else 1.8))
     n_ribbons = 1 if reference is None else 2
     height = RIBBON_HEIGHT if sound else 1 / n_ribbons
@@ -149,6 +151,9 @@ def plot_segments(
     )
     if reference is not None:
         second = draw_ribbon(ax, reference, _matching_numbers(reference, segmentation), (1 - height, 1), "reference")
+        ax.plot(
+            [0, 1], [1 - height] * 2, transform=ax.transAxes, color="white", linewidth=1, scalex=False, scaley=False
+        )
     shown = np.unique(rows[visible_rows(segmentation, start, end)])
     if legend and 0 < len(shown) <= MAX_LEGEND:
         patches: list[Artist] = [Patch(color=color) for color in style.colors(numbers[shown])]
@@ -182,7 +187,7 @@ def frequency_axis(axis: Any, low: float, high: float, top: float = 1) -> None:
 
 def _draw_spectrogram(sound: Sound, start: float, end: float, ax: Axes | None, top: float = 1) -> QuadMesh:
     n_columns = int(np.clip((end - start) * sound.sr, 1, style.N_COLUMNS))
-    decibels = summarise(sound, start, end, (N_BANDS, n_columns))
+    decibels = summarise(sound, start, end, (N_BANDS, n_columns)).astype(np.float32)
     ax = style.get_axes(ax, (10, 4))
     times, bands = np.linspace(start, end, n_columns + 1), band_edges(sound.sr, N_BANDS)
     mesh = ax.pcolormesh(times, bands, decibels, cmap=COLORMAP, vmin=-RANGE_DB, vmax=0, rasterized=True)

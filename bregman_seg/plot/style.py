@@ -102,7 +102,6 @@ def add_legend(ax: Axes, handles: Sequence[Artist], names: Sequence[Any], rows: 
         frameon=False,
         handlelength=1.2,
         columnspacing=1,
-        labelspacing=0.3,
     )
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=shorten(name, 32), **PLAIN)

@@ -54,8 +54,9 @@ class _ClockLocator(AutoLocator):
 
     def tick_values(self, vmin: float, vmax: float) -> Any:
         step = next((step for step in _CLOCK_STEPS if 7 * step >= vmax - vmin), None)
-        locator = super() if step is None or vmax - vmin < 60 else MultipleLocator(step)
-        return locator.tick_values(vmin, vmax)
+        if step is None or vmax - vmin < 60:
+            return super().tick_values(vmin, vmax)
+        return MultipleLocator(step).tick_values(vmin, vmax)
 
 
 def time_axis(ax: Axes, start: float, end: float, origin: Any = None) -> None:
