@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Tags
 
@@ -10,6 +11,24 @@ from ..parameters import all_or_nothing, check_number
 from ..pipeline import SequenceTransformer
 from ..pipeline.rows import check_rows, is_empty
 from ..stream import Stream
+
+NOISE_QUANTILE = 0.1
+NOISE_SAMPLE = 256  # the most frames kept to estimate it
+NOISE_INTERVAL = 8  # frames kept between two estimates
+ACTIVE_RATIO = 2.2  # a frame this many times the noise (7 dB) is half active
+ACTIVE_SLOPE = 5.0
+ACTIVE_MARGIN = 0.05  # keeps activity off 0 and 1, where the KL divergence is steep
+TINY = 1e-300
+
+
+def _activity(spectra: np.ndarray, floors: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Return how surely each frame stands above the noise, from 0 to 1.
+
+    Bins are whitened halfway: fully, and any hiss counts as much as the sound; not at all, and rumble hides it.
+    """
+    root = np.sqrt(noise + floors + TINY)
+    ratio = ((spectra + floors + TINY) / root).sum(axis=1) / root.sum(axis=1)
+    return ACTIVE_MARGIN + (1 - 2 * ACTIVE_MARGIN) * expit(ACTIVE_SLOPE * np.log(ratio / ACTIVE_RATIO))
 
 
 class NormalizerStream(Stream):
@@ -19,6 +38,8 @@ class NormalizerStream(Stream):
         self.normalizer = normalizer
         self.learn = learn
         self.floor = check_number(normalizer.floor, "floor", 1e-12, 1e6)
+        self.power = check_number(normalizer.power, "power", 0, 2, above=True)
+        self.share = check_number(normalizer.activity, "activity", 0, 0.99)
 
     def _push(self, chunk: Any) -> np.ndarray:
         if is_empty(chunk):
@@ -26,48 +47,77 @@ class NormalizerStream(Stream):
         normalizer = self.normalizer
         with all_or_nothing(normalizer):
             spectra = normalizer._check(chunk, reset=not hasattr(normalizer, "n_features_in_"))
-            levels = spectra.mean(axis=1, dtype=np.float64)
-            floors = self.floor * (normalizer._track(levels) if self.learn else normalizer.level_)
-        totals = (levels + floors) * spectra.shape[1]
-        silent = totals < np.finfo(spectra.dtype).tiny
-        floors, totals = np.where(silent, 1, floors), np.where(silent, spectra.shape[1], totals)
-        rows = spectra + floors.astype(spectra.dtype)[:, None]
-        rows /= totals.astype(spectra.dtype)[:, None]
-        return rows
+            levels = spectra.mean(axis=1, dtype=np.float64, keepdims=True)
+            floors = self.floor * (normalizer._track_level(levels) if self.learn else np.array([[normalizer.level_]]))
+            shapes = self._shapes(spectra, levels, floors)
+            if not self.share:
+                return shapes
+            active = _activity(spectra, floors, normalizer._track_noise(spectra) if self.learn else normalizer.noise_)
+        return np.column_stack([shapes, self.share * active, self.share * (1 - active)]).astype(spectra.dtype)
+
+    def _shapes(self, spectra: np.ndarray, levels: np.ndarray, floors: np.ndarray) -> np.ndarray:
+        silent = levels + floors < np.finfo(spectra.dtype).tiny / self.floor
+        floors = np.where(silent, 1, floors)
+        shapes = spectra + floors.astype(spectra.dtype)
+        shapes /= (levels + floors).astype(spectra.dtype)
+        if self.power != 1:
+            shapes **= self.power
+        shapes *= (1 - self.share) / shapes.sum(axis=1, keepdims=True)
+        return shapes
 
     def _flush(self) -> np.ndarray:
-        return np.empty((0, getattr(self.normalizer, "n_features_in_", 0)))
+        return np.empty((0, getattr(self.normalizer, "n_features_in_", 0) + 2 * bool(self.share)))
 
 
-class SpectrumNormalizer(OneToOneFeatureMixin, SequenceTransformer):
+class SpectrumNormalizer(SequenceTransformer):
     """Add a floor to each spectrum, and scale it to unit sum.
 
     The floor follows the recording's mean level, so gain changes nothing, and all that is much quieter than the floor
-    becomes one flat spectrum. A stream that learns uses the mean level up to each frame.
+    becomes one flat spectrum. A stream that learns uses only what it has heard up to each frame.
 
     Parameters
     ----------
-    floor : float, default=0.05
+    floor : float, default=0.02
         The floor, as a share of the mean of all bins and frames.
+    power : float, default=1.0
+        Exponent applied after the floor. At 0.5, weak partials count for more.
+    activity : float, default=0.0
+        The share of each row given to two more columns, which say how surely the frame does and does not stand above
+        the recording's noise. They bring back the part of the level that tells sounds from the gaps between them.
 
     Attributes
     ----------
     level_ : float
         The mean of all bins and frames seen.
+    noise_ : ndarray of shape (n_features,)
+        With `activity`, the value that each bin exceeds nine tenths of the time.
     n_frames_seen_ : int
-        How many frames that is.
+        Frames learned from.
     n_features_in_ : int
         Bins in a spectrum.
 
     Examples
     --------
     >>> from bregman_seg import SpectrumNormalizer
-    >>> SpectrumNormalizer().fit_transform([[9.0, 0.0], [0.0, 0.0]]).round(2).tolist()
-    [[0.99, 0.01], [0.5, 0.5]]
+    >>> SpectrumNormalizer().fit_transform([[3.0, 1.0], [0.0, 0.0]]).round(2).tolist()
+    [[0.75, 0.25], [0.5, 0.5]]
     """
 
-    def __init__(self, floor: float = 0.05) -> None:
+    level_sum_: float
+    n_frames_seen_: int
+    noise_: np.ndarray
+    noise_sample_: np.ndarray
+    noise_stride_: int
+
+    def __init__(self, floor: float = 0.02, *, power: float = 1.0, activity: float = 0.0) -> None:
         self.floor = floor
+        self.power = power
+        self.activity = activity
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the input columns, then ``active`` and ``inactive`` if there is `activity`."""
+        names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        return np.append(names, ["active", "inactive"]).astype(object) if self.activity else names
 
     def _open(self, learn: bool) -> Stream:
         return NormalizerStream(self, learn)
@@ -80,16 +130,53 @@ class SpectrumNormalizer(OneToOneFeatureMixin, SequenceTransformer):
 
     def _learn(self, sequences: list[np.ndarray]) -> None:
         self.level_sum_, self.n_frames_seen_ = 0.0, 0
+        self.__dict__.pop("noise_sample_", None)
         for spectra in sequences:
-            self._track(spectra.mean(axis=1, dtype=np.float64))
+            self._track_level(spectra.mean(axis=1, dtype=np.float64))
+            if self.activity:
+                self._track_noise(spectra)
+        if self.activity:
+            self._estimate_noise()
 
-    def _track(self, levels: np.ndarray) -> np.ndarray:
+    def _track_level(self, levels: np.ndarray) -> np.ndarray:
         """Take in the frames' levels, and return the mean level up to each. A running sum ignores the cuts."""
-        sums = np.cumsum(np.concatenate([[getattr(self, "level_sum_", 0.0)], levels]))[1:]
+        sums = np.cumsum(np.append(getattr(self, "level_sum_", 0.0), levels))[1:]
         counts = getattr(self, "n_frames_seen_", 0) + np.arange(1, len(levels) + 1)
         means = sums / counts
         self.level_sum_, self.n_frames_seen_, self.level_ = float(sums[-1]), int(counts[-1]), float(means[-1])
-        return means
+        return means[:, None]
+
+    def _track_noise(self, spectra: np.ndarray) -> np.ndarray:
+        """Take in the frames just counted, and return the noise as it was known at each.
+
+        Every `noise_stride_`-th frame is kept. When the sample is full, half is dropped and the stride doubles.
+        """
+        if not hasattr(self, "noise_sample_"):
+            self.noise_sample_, self.noise_stride_ = spectra[:0], 1
+            self.noise_ = spectra[0].copy()
+        first = self.n_frames_seen_ - len(spectra)
+        noise = np.empty_like(spectra)
+        row = 0
+        while row < len(spectra):
+            wait = -(first + row) % self.noise_stride_
+            noise[row : row + wait] = self.noise_
+            row += wait
+            if row < len(spectra):
+                self._keep_frame(spectra[row], first + row)
+                noise[row] = self.noise_
+                row += 1
+        return noise
+
+    def _keep_frame(self, spectrum: np.ndarray, index: int) -> None:
+        if len(self.noise_sample_) == NOISE_SAMPLE:
+            self.noise_sample_, self.noise_stride_ = self.noise_sample_[::2], 2 * self.noise_stride_
+        self.noise_sample_ = np.vstack([self.noise_sample_, spectrum])
+        if index % (NOISE_INTERVAL * self.noise_stride_) == 0:
+            self._estimate_noise()
+
+    def _estimate_noise(self) -> None:
+        rank = round(NOISE_QUANTILE * (len(self.noise_sample_) - 1))
+        self.noise_ = np.sort(self.noise_sample_.T)[:, rank].copy()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

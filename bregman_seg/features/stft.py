@@ -16,7 +16,7 @@ from .bands import chroma_filters, make_window, mel_edges, triangles
 
 MAX_WINDOW = 1 << 22
 MAX_BANDS = 4096
-BLOCK_SAMPLES = 1 << 16  # windowed samples in one block, which then stays in the cache
+BLOCK_SAMPLES = 1 << 17  # windowed samples in one block, which then stays in the cache
 QUIETEST_DB = -100.0
 
 
@@ -74,30 +74,36 @@ class SpectrumStream(Stream):
         spectra = np.empty((n_frames, self.analysis.n_features), held.dtype)
         if n_frames:
             window = self.analysis.window.astype(held.dtype)
-            filters = self.analysis.filters
-            step = max(BLOCK_SAMPLES // n_fft, 4)
+            step = max(BLOCK_SAMPLES // n_fft, 1)
+            windowed = np.empty((min(step, n_frames), n_fft), held.dtype)
             for first in range(0, n_frames, step):
                 out = spectra[first : first + step]
                 start = self.skip + first * self.hop
-                block = self._magnitudes(span(start, start + (len(out) - 1) * self.hop + n_fft), len(out), window)
-                # A sparse product sums each row in one order, whatever the block; BLAS does not.
-                out[:] = block if filters is None else (filters @ block.T).T
-            self._finish(spectra)
+                self._analyse(span(start, start + (len(out) - 1) * self.hop + n_fft), window, windowed[: len(out)], out)
         start = self.skip + n_frames * self.hop
         self.held, self.skip = span(start, total).copy(), max(start - total, 0)
         return spectra
 
-    def _magnitudes(self, samples: np.ndarray, n_frames: int, window: np.ndarray) -> np.ndarray:
-        total: Any = None
-        for channel in samples:
+    def _analyse(self, samples: np.ndarray, window: np.ndarray, windowed: np.ndarray, out: np.ndarray) -> None:
+        """Fill `out` with the spectra of one block of `samples`, using `windowed` as scratch space."""
+        filters, power = self.analysis.filters, self.analysis.power
+
+        def transform(channel: np.ndarray) -> np.ndarray:
             channel = np.ascontiguousarray(channel)
-            frames = as_strided(channel, (n_frames, len(window)), (self.hop * channel.itemsize, channel.itemsize))
-            magnitudes = np.abs(rfft(frames * window)[:, self.analysis.kept])
-            if len(samples) == 1:
-                return magnitudes if self.analysis.power == 1 else magnitudes**self.analysis.power
-            squares = np.square(magnitudes, dtype=np.float64)
-            total = squares if total is None else total + squares
-        return (total / len(samples)) ** (self.analysis.power / 2)
+            frames = as_strided(channel, windowed.shape, (self.hop * channel.itemsize, channel.itemsize))
+            return rfft(np.multiply(frames, window, out=windowed))[:, self.analysis.kept]
+
+        if len(samples) == 1:
+            bins = np.abs(transform(samples[0]), out=out if filters is None else None)
+        else:
+            squares: Any = sum(np.square(np.abs(transform(channel)), dtype=np.float64) for channel in samples)
+            bins = np.sqrt(squares / len(samples), out=out if filters is None else None)
+        if power != 1:
+            bins **= power
+        if filters is not None:
+            # A sparse product sums each row in one order, whatever the block; BLAS does not.
+            out[:] = (filters @ bins.T).T
+        self._finish(out)
 
     def _finish(self, spectra: np.ndarray) -> None:
         if not np.isfinite(spectra.max()):

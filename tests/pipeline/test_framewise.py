@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.decomposition import PCA, IncrementalPCA
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from bregman_seg import Framewise
+
+RNG = np.random.default_rng(0)
+TARGETS = [np.arange(length) // 5 % 2 for length in (30, 41, 52)]
+SEQUENCES = [RNG.standard_normal((len(targets), 3)) + 9 * targets[:, None] for targets in TARGETS]
+ROWS = np.vstack(SEQUENCES)
+
+
+def test_a_list_is_fitted_as_its_stacked_frames():
+    scaled = Framewise(StandardScaler()).fit_transform(SEQUENCES)
+    assert [len(part) for part in scaled] == [30, 41, 52]
+    assert_allclose(np.vstack(scaled), StandardScaler().fit_transform(ROWS))
+
+
+def test_a_classifier_is_cross_validated_over_sequences():
+    pipeline = make_pipeline(Framewise(StandardScaler()), Framewise(LogisticRegression()))
+    assert_array_equal(cross_val_score(pipeline, SEQUENCES, TARGETS, cv=3), 1)
+
+
+def test_targets_must_match_each_sequence():
+    with pytest.raises(ValueError, match="one target for each frame"):
+        Framewise(LogisticRegression()).fit(SEQUENCES, TARGETS[::-1])
+
+
+def test_dataframes_keep_their_columns():
+    frames = [pd.DataFrame(sequence, columns=list("abc")) for sequence in SEQUENCES]
+    scaled = Framewise(StandardScaler()).set_output(transform="pandas").fit_transform(frames)
+    assert [list(frame.columns) for frame in scaled] == [list("abc")] * 3
+
+
+def test_whole_sequences_are_learned_to_their_last_frame():
+    assert_allclose(Framewise(StandardScaler()).partial_fit(SEQUENCES).estimator_.mean_, ROWS.mean(axis=0))
+
+
+def test_a_cold_decomposition_waits_for_enough_rows():
+    stream = Framewise(IncrementalPCA(2)).stream()
+    assert stream.latency == 1
+    assert [len(stream.push(chunk)) for chunk in np.split(ROWS[:98], [1, 2])] == [0, 2, 96]
+    assert len(stream.flush()) == 0
+
+
+def test_an_estimator_that_cannot_learn_live_must_be_fitted_first():
+    with pytest.raises(NotFittedError, match="fit it first"):
+        Framewise(PCA(2)).stream()
+    fitted = Framewise(PCA(2)).fit(ROWS)
+    assert_allclose(fitted.stream().push(ROWS), fitted.transform(ROWS))
+
+
+def test_a_classifier_learns_from_chunks_and_labels_a_stream():
+    classifier = Framewise(SGDClassifier(random_state=0))
+    for _ in range(5):
+        classifier.partial_fit([sequence - 4.5 for sequence in SEQUENCES], TARGETS, classes=[0, 1])
+    assert_array_equal(classifier.stream().push(SEQUENCES[0] - 4.5), TARGETS[0])
