@@ -1,7 +1,7 @@
 """Pictures of recordings, results and fitted models.
 
-Each ``plot_`` function draws on the `ax` that it is given, or on a new figure, and returns its artists. A state
-number has the same colour in all of them.
+Each ``plot_`` function draws on the `ax` that it is given, or on a new figure, and returns its artists. Up to 40
+states, each has the same colour in all of them.
 """
 
 from bregman_seg.plot.chains import DurationArtists, plot_durations, plot_transitions

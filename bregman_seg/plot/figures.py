@@ -18,8 +18,6 @@ from bregman_seg.plot.spectrogram import plot_segments, plot_spectrogram
 from bregman_seg.samples import is_path
 from bregman_seg.segmentation import Segmentation
 
-PICTURE_FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp", "tif", "tiff", "eps")
-
 
 def result_figure(
     audio: Any,
@@ -89,11 +87,6 @@ def result_figure(
     return figure
 
 
-def picture_format(path: Any) -> str:
-    """Return the format that the extension of `path` asks for."""
-    return check_option(Path(path).suffix[1:].lower(), f"The extension of {path}", PICTURE_FORMATS)
-
-
 def save_figure(figure: Figure, path: Any, *, overwrite: bool = False) -> None:
     """Write a figure whole or not at all.
 
@@ -102,7 +95,7 @@ def save_figure(figure: Figure, path: Any, *, overwrite: bool = False) -> None:
     figure : matplotlib.figure.Figure
         What to write.
     path : path
-        Its extension chooses among PNG, SVG, PDF, JPEG, WebP, TIFF and EPS.
+        Its extension chooses the format: PNG, SVG, PDF or any other of matplotlib's.
     overwrite : bool, default=False
         Whether an existing file may be replaced.
 
@@ -114,6 +107,7 @@ def save_figure(figure: Figure, path: Any, *, overwrite: bool = False) -> None:
     ...     path.read_bytes()[:4]
     b'%PDF'
     """
-    format = picture_format(path)
+    formats = figure.canvas.get_supported_filetypes()
+    format = check_option(Path(path).suffix[1:].lower(), f"The extension of {path}", formats)
     with atomic_write(path, overwrite=overwrite) as file:
         figure.savefig(file, format=format)

@@ -25,9 +25,13 @@ class Sound:
         self.peak = 0.0  # of the samples read so far
 
     def blocks(self, progress: Callable[[float], None] | None = None) -> Iterator[np.ndarray]:
+        """The samples less their DC offset, which would set the scale of a quiet recording and leave it dark."""
         n_read = 0
         with self._open() as reader:
-            for block in reader:
+            for raw in reader:
+                if not n_read:
+                    offset = np.median(raw, axis=0)
+                block = raw - offset
                 self.peak = max(self.peak, float(np.abs(block).max()))
                 yield block
                 n_read += len(block)

@@ -178,7 +178,7 @@ def frequency_axis(axis: Any, low: float, high: float, top: float = 1) -> None:
     warped = np.arcsinh(np.array([low, high]) / knee)
     ticks = np.outer(10.0 ** np.arange(-3, 7), [1, 2, 5]).ravel()
     getattr(axis.axes, f"set_{axis.axis_name}scale")("asinh", linear_width=knee)
-    axis.set_ticks(ticks[(ticks >= max(low, 0.35 * knee)) & (ticks <= high * 0.95)])
+    axis.set_ticks(ticks[(ticks >= max(low, 0.35 * knee)) & (ticks <= high * (1 if top == 1 else 0.95))])
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda hz, _: f"{hz / 1000:g}k" if hz >= 1000 else f"{hz:g}"))
     axis.set_label_text("frequency (Hz)")

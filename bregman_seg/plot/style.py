@@ -47,7 +47,9 @@ def colors(numbers: Any) -> np.ndarray:
 
 def color_numbers(names: np.ndarray) -> np.ndarray:
     """Number distinct labels for `colors`. A state's number is its own, so it has one colour in every plot."""
-    return names if names.dtype.kind in "iu" else np.arange(len(names))
+    # Larger numbers, such as MIDI notes, would share a colour while others went unused.
+    are_states = names.dtype.kind in "iu" and ((names >= 0) & (names < len(_PALETTE))).all()
+    return names if are_states else np.arange(len(names))
 
 
 def ink_on(color: Any) -> str:

@@ -44,6 +44,12 @@ def test_a_path_equals_its_samples_and_channels_do_not_cancel(ax, tmp_path, osti
         np.testing.assert_allclose(plot_spectrogram(path, channel=channel, ax=ax).get_array(), expected, atol=0.1)
 
 
+def test_an_offset_does_not_hide_a_quiet_recording(ax, ostinato):
+    quiet = 1e-4 * ostinato.samples.astype(float)
+    plain, shifted = (plot_spectrogram(quiet + offset, sr=8000, ax=ax).get_array() for offset in (0, 0.3))
+    np.testing.assert_allclose(shifted, plain, atol=0.2)
+
+
 def test_memory_does_not_grow_with_the_recording(ax, tmp_path):
     peaks = []
     for minutes in (1, 20):
@@ -84,6 +90,11 @@ def test_a_name_has_one_colour_in_both_ribbons(ax):
     found, reference = (Segmentation.from_frames(list(names), hop_seconds=1) for names in ("ab", "ba"))
     artists = plot_segments(found, reference=reference, ax=ax)
     np.testing.assert_array_equal(artists.segments.get_facecolor(), artists.reference.get_facecolor()[::-1])
+
+
+def test_numbers_far_apart_get_colours_of_their_own(ax):
+    ribbon = plot_segments(Segmentation.from_frames([-1, 39, 48, 88], hop_seconds=1), ax=ax).segments
+    assert len(np.unique(ribbon.get_facecolor(), axis=0)) == 4
 
 
 def test_names_appear_when_zooming_makes_room(ax):
