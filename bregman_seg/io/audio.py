@@ -55,6 +55,10 @@ class AudioReader:
     1.0
     """
 
+    sr: int
+    n_channels: int
+    duration: float | None
+
     def __init__(self, source: Any, *, channel: int | None = None, raw: RawFormat | None = None) -> None:
         if not (is_path(source) or hasattr(source, "readinto")):
             raise TypeError(f"Audio is read from a path or a binary file, got {type(source).__name__}.")

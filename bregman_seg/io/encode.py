@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,7 @@ def encode_audio(
     rates = av.Codec(codec, "w").audio_rates or [round(sr)]
     rate = min((rate for rate in rates if rate >= sr), default=max(rates))
     stream: Any = None
+    n_written = 0
     try:
         with av.open(file, "w", muxer, container_options={"rf64": "auto"} if muxer == "wav" else {}) as container:
             for block in filter(len, blocks):
@@ -75,7 +77,9 @@ def encode_audio(
                 frame = av.AudioFrame.from_ndarray(
                     np.ascontiguousarray(block, np.float32).reshape(1, -1), "flt", layout
                 )
-                frame.sample_rate = round(sr)
+                # Timestamps let the container state the encoder's delay.
+                frame.sample_rate, frame.time_base, frame.pts = round(sr), Fraction(1, round(sr)), n_written
+                n_written += len(block)
                 container.mux(stream.encode(frame))
             if stream is None:
                 raise ValueError("There are no samples to write.")

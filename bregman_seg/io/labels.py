@@ -16,7 +16,7 @@ from bregman_seg.segmentation import Segmentation
 
 MAX_BYTES = 256 << 20
 _OVERLAP_SECONDS = 0.0011  # times rounded to a millisecond may cross by one
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
 
 
 def read_labels(path: Any, *, encoding: str = "utf-8-sig") -> Segmentation:
@@ -117,7 +117,7 @@ def _json_marks(text: str) -> Iterator[Mark]:
         record = item if isinstance(item, dict) else {"time": item}
         if not (columns := find_columns(list(record))):
             raise ValueError(f'item {number}: it has no "start" or "time"')
-        cells = ["" if value is None else str(value) for value in record.values()]
+        cells = ["" if value is None else str(value).strip() for value in record.values()]
         yield make_mark(f"item {number}", {role: cells[column] for role, column in columns.items()})
 
 
@@ -141,6 +141,6 @@ def _segmentation(marks: list[Mark], path: Any) -> Segmentation:
     confidences = [mark.confidence for mark in marks if mark.confidence is not None and mark.confidence <= 1]
     return Segmentation(
         intervals,
-        [int(name) for name in names] if all(map(_INTEGER.fullmatch, names)) else names,
+        [int(name.partition(".")[0]) for name in names] if all(map(_INTEGER.fullmatch, names)) else names,
         confidences if marks and len(confidences) == len(marks) else None,
     )

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -12,16 +13,17 @@ from bregman_seg.io.export import FORMULA
 
 _DELIMITERS = ("\t", ";", " ", ",", "|")  # where two fit, a comma is taken as the decimal mark
 _ROWS_TO_JUDGE = 200
-_ROLES = {
-    "start": {"start", "begin", "onset", "onsets", "from", "tmin", "xmin", "time", "times"},
-    "end": {"end", "stop", "offset", "to", "tmax", "xmax", "finish"},
-    "duration": {"duration", "length", "dur"},
-    "label": {"label", "annotation", "class", "event", "name", "text", "syllable", "state", "type", "note"},
-    "confidence": {"confidence"},
+_ROLES = {  # the likeliest name first
+    "start": ("start", "begin", "onset", "onsets", "from", "tmin", "xmin", "time", "times"),
+    "end": ("end", "stop", "offset", "to", "tmax", "xmax", "finish"),
+    "duration": ("duration", "length", "dur"),
+    "label": ("label", "annotation", "class", "event", "syllable", "state", "type", "text", "name", "note"),
+    "confidence": ("confidence",),
 }
 _FILLER_WORDS = {"s", "sec", "secs", "seconds", "in", "event", "segment", "time"}
 _OTHER_UNITS = {"ms", "msec", "millis", "milliseconds", "sample", "samples", "frame", "frames", "min", "minutes"}
 _NUMBER = re.compile(r"(?:(?:(\d+):)?(\d+):)?([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)(?: ?s)?", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's error, such as #REF!
 _BLANK_SEPARATED = re.compile(r'"(?:[^"]|"")*"(?!\S)|\S+')
 
 
@@ -44,7 +46,7 @@ def read_marks(text: str) -> list[Mark]:
     """Return the rows of the table in `text`, or raise a ValueError that starts with the line at fault."""
     delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(text, delimiter))
     rows = list(_split(text, delimiter))
-    columns, width, body = _layout(rows)
+    columns, width, body = _layout(rows, delimiter)
     marks, decimal_marks = [], set()
     for line, cells in body:
         if len(cells) > width and delimiter == " " and columns.get("label") == width - 1:
@@ -76,27 +78,38 @@ def make_mark(place: str, values: dict[str, str]) -> Mark:
     end = numbers.get("end", start + numbers.get("duration", 0))
     if end < start:
         raise ValueError(f"{place}: it ends at {end:g} s, before its start at {start:g} s")
-    return Mark(place, start, end, values.get("label", ""), numbers.get("confidence"))
+    return Mark(place, start, end, unicodedata.normalize("NFC", values.get("label", "")), numbers.get("confidence"))
 
 
 def find_columns(names: list[str]) -> dict[str, int]:
     """Return the column of each role that `names` mention; none unless the start is among them."""
-    titles = [re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) for name in names]
+    titles = [_words(name) for name in names]
     cores = [[word for word in words if word not in _FILLER_WORDS | _OTHER_UNITS] or words[:1] for words in titles]
     columns = {}
     for role, synonyms in _ROLES.items():
-        if found := [column for column, core in enumerate(cores) if len(core) == 1 and core[0] in synonyms]:
-            columns[role] = min(
-                found, key=lambda column: (bool(_OTHER_UNITS & {*titles[column]}), cores[column] != [role])
-            )
+        ranked = [
+            (bool(_OTHER_UNITS & {*titles[column]}), synonyms.index(core[0]), column)
+            for column, core in enumerate(cores)
+            if len(core) == 1 and core[0] in synonyms
+        ]
+        if ranked:
+            columns[role] = min(ranked)[-1]
     if "start" not in columns:
         return {}
     if "end" in columns:
         columns.pop("duration", None)
-    for column in (columns[role] for role in ("start", "end", "duration") if role in columns):
-        if _OTHER_UNITS & {*titles[column]}:
-            raise ValueError(f"the column {names[column]!r} is not in seconds; convert it")
+    _check_seconds([names[columns[role]] for role in ("start", "end", "duration") if role in columns])
     return columns
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def _check_seconds(names: list[str]) -> None:
+    for name in names:
+        if _OTHER_UNITS & {*_words(name)}:
+            raise ValueError(f"the column {name!r} is not in seconds; convert it")
 
 
 def _number(cell: str) -> float | None:
@@ -121,7 +134,7 @@ def _split(text: str, delimiter: str) -> Iterator[_Row]:
         cells = [cell.strip() for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
-        if cells and cells[0] != "\\" and not (cells[0].startswith("#") and _count_numbers(cells[1:3]) < 2):
+        if cells and cells[0] != "\\" and not _COMMENT.match(cells[0]):
             yield _Row(line, cells)
 
 
@@ -146,50 +159,56 @@ def _count_numbers(cells: list[str]) -> int:
 
 
 def _fit(text: str, delimiter: str) -> tuple[int, int]:
-    """How well `delimiter` cuts the first rows: how many get a number or a start's name, and how many get two."""
+    """How well `delimiter` cuts the first rows: how many get two times (or names of times), and how many get one."""
     ones = twos = 0
     try:
         for _, cells in islice(_split(text, delimiter), _ROWS_TO_JUDGE):
             numbers = [cell for cell in cells if _number(cell) is not None]
             whole = delimiter == "," and len(cells) == 2 and _number(",".join(cells)) is not None
-            found = min(len(numbers), 2 - whole) or (len(cells) > 1 and len(find_columns(cells)))
+            names = [cell for cell in cells if {*_words(cell)} & {*_ROLES["start"], *_ROLES["end"]}]
+            found = min(len(numbers), 2 - whole) or (0 if delimiter == " " or len(cells) < 2 else len(names))
             ones, twos = ones + (found > 0), twos + (found > 1)
     except ValueError:
         ones, twos = ones + 1, twos + 1  # this delimiter's own fault is reported if it wins
     return twos, ones
 
 
-def _layout(rows: list[_Row]) -> tuple[dict[str, int], int, list[_Row]]:
+def _layout(rows: list[_Row], delimiter: str) -> tuple[dict[str, int], int, list[_Row]]:
     """Return the column of each role, the number of columns, and the rows below any title and header."""
-    for index, (_, cells) in enumerate(rows):  # noqa: B007
-        if _count_numbers(cells[:1]) or (len(cells) > 2 and _count_numbers(cells[1:2]) and _is_time(cells[0])):
-            break
-    else:
-        index = len(rows)
-    for at, (line, cells) in reversed(list(enumerate(rows[:index]))):
+    first = next((index for index, row in enumerate(rows) if _is_data(row.cells)), len(rows))
+    for index, (line, names) in reversed(list(enumerate(rows[:first]))):
+        below = rows[index + 1].cells if index + 1 < len(rows) else names
+        if _count_numbers(names) or (delimiter == " " and len(names) > len(below)):
+            continue  # a title
         try:
-            columns = {} if _count_numbers(cells) else find_columns(cells)
+            columns = find_columns(names)
+            if not columns and delimiter != " " and len(names) > 1:
+                _check_seconds(names[:2])
         except ValueError as error:
             raise ValueError(f"line {line}: {error}") from None
-        if len(columns) > 1 or (columns and len(cells) <= 2):
-            return _with_label(columns, cells), len(cells), rows[at + 1 :]
-    if rows and index == len(rows):
+        if columns and (len(names) > 1 or len(below) == 1):
+            return _with_unnamed(columns, names), len(names), rows[index + 1 :]
+    if rows and first == len(rows):
         raise ValueError(f"line {rows[0].line}: expected a start, an end and a label, and no line has them")
-    body = rows[index:]
-    if any(_count_numbers(cells[1:2]) for _, cells in body):
-        return {"start": 0, "end": 1, "label": 2}, 3, body
-    return {"start": 0, "label": 1}, 2, body
+    if any(_count_numbers(row.cells[1:2]) for row in rows[first:]):
+        return {"start": 0, "end": 1, "label": 2}, 3, rows[first:]
+    return {"start": 0, "label": 1}, 2, rows[first:]
 
 
-def _is_time(cell: str) -> bool:
-    """Whether `cell` is a mistyped or missing time, which must not pass for a title."""
-    return not cell or bool(re.search(r"\d|^(nan|inf|n/?a|\?+)$", cell, re.IGNORECASE))
+def _is_data(cells: list[str]) -> bool:
+    """Whether a row holds times, even mistyped or missing ones, and so must not be skipped as a title."""
+    spoilt = re.fullmatch(r"|.*\d.*|nan|inf|n/?a|\?+|#.*", cells[0], re.IGNORECASE) and _count_numbers(cells[1:2])
+    fractions = [cell for cell in cells if {".", ","} & set(cell)]
+    return bool(_count_numbers(cells[:1]) or spoilt or _count_numbers(fractions) > 1)
 
 
-def _with_label(columns: dict[str, int], names: list[str]) -> dict[str, int]:
-    """Where no name says which column of stretches is the label, it is the first free one after the times."""
-    last_time = max(columns.get("end", -1), columns.get("duration", -1))
+def _with_unnamed(columns: dict[str, int], names: list[str]) -> dict[str, int]:
+    """Give the end and the label, where no name claims them, to the free columns that follow the start."""
     free = [column for column, name in enumerate(names) if name and column not in columns.values()]
-    if "label" in columns or last_time < 0 or not free:
+    start = columns["start"]
+    if not {"end", "duration"} & {*columns} and start + 1 in free and {"start", "begin"} & {*_words(names[start])}:
+        columns = columns | {"end": free.pop(free.index(start + 1))}
+    last_time = columns.get("end", columns.get("duration"))
+    if "label" in columns or last_time is None or not free:
         return columns
     return columns | {"label": next((column for column in free if column > last_time), free[-1])}

@@ -94,8 +94,8 @@ class Scorer:
         if self.hop_seconds is not None:
             return Segmentation.from_frames(labels, hop_seconds=self.hop_seconds)
         if (framer := _framer(estimator)) is not None:
-            times = framer.frame_times(len(labels) + 1)
-            return Segmentation.from_frames(labels, times[:-1], hop_seconds=times[1] - times[0], centered=True)
+            times = framer.frame_times(len(labels))
+            return Segmentation.from_frames(labels, times, duration=len(recording) / framer.sr, centered=True)
         if hasattr(recording, "index") and np.asarray(recording.index).dtype.kind in "mMO":
             return Segmentation.from_frames(labels, recording.index)
         raise ValueError(

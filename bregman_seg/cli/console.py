@@ -1,0 +1,124 @@
+"""Results go to standard output; messages and progress to standard error."""
+
+import os
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+import typer
+
+FAULTS = (ValueError, OSError, MemoryError)  # what bad input raises; anything else is a bug, and keeps its traceback
+Progress = Callable[[str, float], None]
+_BAR_DELAY_SECONDS = 1
+_LOG_INTERVAL_SECONDS = 5
+
+
+def printable(text: Any) -> str:
+    """Return `text` with its control characters spelled out, so that no name or label can drive the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
+
+
+def say(message: str) -> None:
+    """Print a line on standard error."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def describe(fault: BaseException) -> str:
+    """Return what went wrong, in the command line's terms."""
+    if isinstance(fault, FileExistsError):
+        return f"{fault.filename} exists; pass --force to replace it."
+    if isinstance(fault, OSError) and fault.filename:
+        return f"{fault.filename}: {fault.strerror}."
+    return "There is not enough memory." if isinstance(fault, MemoryError) else str(fault)
+
+
+def reporting_faults(command: Callable[..., None]) -> Callable[..., None]:
+    """Make `command` end with one line and an exit status, where it would with a traceback."""
+
+    @wraps(command)
+    def run(**options: Any) -> None:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            try:
+                command(**options)
+            except FAULTS as fault:
+                say(f"error: {describe(fault)}")
+                raise typer.Exit(1) from None
+            except KeyboardInterrupt:
+                say("Interrupted.")
+                raise typer.Exit(130) from None
+
+    return run
+
+
+def emit(content: bytes) -> bool:
+    """Write to standard output at once, and return whether anything still reads it."""
+    try:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        silence(sys.stdout.fileno())  # or Python would fail to flush it again on exit
+        return False
+    return True
+
+
+def silence(descriptor: int) -> None:
+    """Point a file descriptor at the null device."""
+    null = os.open(os.devnull, os.O_RDWR)
+    os.dup2(null, descriptor)
+    os.close(null)
+
+
+def format_table(records: Sequence[dict[str, Any]], columns: Sequence[str]) -> bytes:
+    """Return `records` in aligned columns, for a person to read; `columns` head a table that has no rows."""
+    laid_out = []
+    for name in dict.fromkeys(name for record in records for name in record) or columns:
+        values = [record.get(name, "") for record in records]
+        cells = [name, *(f"{value:.3f}" if isinstance(value, float) else printable(value) for value in values)]
+        align = str.rjust if any(isinstance(value, int | float) for value in values) else str.ljust
+        width = max(map(len, cells))
+        laid_out.append([align(cell, width) for cell in cells])
+    text = "".join("  ".join(row).rstrip() + "\n" for row in zip(*laid_out, strict=True))
+    return text.encode(sys.stdout.encoding or "utf-8", errors="replace")
+
+
+@contextmanager
+def showing_progress(title: str, *, quiet: bool) -> Iterator[Progress]:
+    """Yield ``progress(description, fraction)``: a bar on a terminal, a line now and then in a log, none if quick."""
+    on_terminal = sys.stderr.isatty()
+    due = time.monotonic() + (_BAR_DELAY_SECONDS if on_terminal else _LOG_INTERVAL_SECONDS)
+    bar: Any = None
+
+    def progress(description: str, fraction: float) -> None:
+        nonlocal due, bar
+        if quiet or time.monotonic() < due:
+            return
+        if on_terminal:
+            bar = bar or _start_bar()
+            bar.update(bar.task_ids[0], description=printable(f"{title}: {description}"), completed=fraction)
+        else:
+            say(f"{title}: {description}, {fraction:.0%}")
+            due = time.monotonic() + _LOG_INTERVAL_SECONDS
+
+    try:
+        yield progress
+    finally:
+        if bar is not None:
+            bar.stop()
+
+
+def _start_bar() -> Any:
+    from rich import progress
+    from rich.console import Console
+
+    columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
+    bar = progress.Progress(
+        *columns, progress.TaskProgressColumn(), console=Console(stderr=True), transient=True, redirect_stdout=False
+    )
+    bar.add_task("", total=1)
+    bar.start()
+    return bar

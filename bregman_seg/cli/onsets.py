@@ -1,0 +1,109 @@
+"""``bregman-seg onsets``."""
+
+import sys
+from enum import StrEnum
+from typing import Annotated, Any
+
+from typer import Option
+
+from bregman_seg.cli import options
+from bregman_seg.cli.console import showing_progress
+from bregman_seg.cli.inputs import open_batch
+from bregman_seg.cli.outputs import Claims, Clips, Pictures, Results, announce, count, save
+
+
+class Method(StrEnum):
+    FAST = "fast"
+    ICA = "ica"
+    PAPER = "paper"
+
+
+def onsets(
+    audio: options.Audio,
+    sensitivity: options.Sensitivity = None,
+    output: options.Output = None,
+    format: options.OutputFormat = None,
+    plot: options.Plot = None,
+    report: options.Report = None,
+    clicks: Annotated[
+        str | None,
+        Option(
+            metavar="PATH", help="Write the audio with a click on each onset: a .wav, .flac or .mp3 file, or a folder."
+        ),
+    ] = None,
+    clips: Annotated[
+        str | None, Option(metavar="FOLDER", help="Write the audio from each onset to the next as a WAV file.")
+    ] = None,
+    online: Annotated[bool, Option("--online", help="Decide each onset from the past alone, as live does.")] = False,
+    method: Annotated[
+        Method | None,
+        Option(
+            metavar="NAME",
+            help="fast, which learns nothing; ica, which learns a basis and an HMM from the audio; or paper, Abdallah "
+            "and Plumbley's method to the letter.  [default: fast]",
+        ),
+    ] = None,
+    model: options.Model = None,
+    save_model: options.SaveModel = None,
+    channel: options.Channel = None,
+    seed: options.Seed = None,
+    force: options.Force = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Find where sounds begin.
+
+    A method that learns does so from each recording alone, or with --save-model from all of them together.
+    """
+    from bregman_seg.io import write_clicks
+    from bregman_seg.io.encode import AUDIO_FORMATS
+    from bregman_seg.io.export import ONSET_COLUMNS, onset_records
+
+    if model is not None and save_model is not None:
+        raise ValueError("--model learns nothing, so it does not go with --save-model.")
+    with open_batch(audio, [clips, clicks]) as batch:
+        claims = Claims([*(one.path for one in batch), model], force)
+        results = Results(batch, claims, output, format, ONSET_COLUMNS)
+        pictures, clip_files = Pictures(batch, claims, plot, report, quiet), Clips(claims, clips, channel, quiet)
+        click_files = claims.claim_each(clicks, batch, [f".{name}" for name in AUDIO_FORMATS])
+        claims.claim_if_given(save_model)
+        detector = _detector(model, options.given(method=method, online=online or None, random_state=seed))
+        detector.set_params(**options.given(sensitivity=sensitivity, channel=channel))
+        if save_model is not None and batch.together(
+            lambda recordings, progress: detector.fit([one.path for one in recordings], progress=progress), quiet=quiet
+        ):
+            save(detector, save_model, quiet)
+        for recording in batch:
+            with batch.attempt(recording):
+                with showing_progress(recording.title, quiet=quiet) as progress:
+                    if method in (Method.ICA, Method.PAPER) and save_model is None:
+                        detector.fit(recording.path, progress=progress)
+                    found = detector.detect(recording.path, progress=progress)
+                where = results.add(recording, onset_records(found.times, found.strengths))
+                announce(f"{recording.title}: {count(len(found.times), 'onset')}{where}", quiet)
+                clip_files.write(recording, _slices(found.times))
+                if path := click_files.get(recording):
+                    write_clicks(recording.path, found.times, path, channel=channel, overwrite=force)
+                    announce(f"Wrote {path}", quiet)
+                curve = {"surprise": found.surprise, "surprise_times": found.surprise_times}
+                pictures.draw(recording, curve, channel=channel, onsets=found.times)
+        results.finish()
+
+
+def _detector(model: str | None, settings: dict[str, Any]) -> Any:
+    from bregman_seg import ICASurpriseOnset
+
+    if model is not None:
+        return options.load_fitted(model, ICASurpriseOnset, settings)
+    makers = {
+        Method.FAST: ICASurpriseOnset.fast,
+        Method.ICA: ICASurpriseOnset,
+        Method.PAPER: ICASurpriseOnset.from_paper,
+    }
+    return makers[settings.pop("method", Method.FAST)](None).set_params(**{"random_state": 0} | settings)
+
+
+def _slices(times: Any) -> Any:
+    """Return the stretches from each onset to the next. The last runs on, and so its clip ends with the audio."""
+    from bregman_seg import Segmentation
+
+    return Segmentation(list(zip(times, [*times[1:], float(sys.maxsize)], strict=False)), ["onset"] * len(times))

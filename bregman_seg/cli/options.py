@@ -1,0 +1,100 @@
+"""The options that several commands share. Paths stay strings, as a Path forgets a leading ./ and a trailing /."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+
+class Format(StrEnum):
+    AUDACITY = "audacity"
+    LAB = "lab"
+    CSV = "csv"
+    JSON = "json"
+    TIMES = "times"
+    TABLE = "table"
+
+
+def _check_n_states(value: str | None) -> str | None:
+    if value is not None and value != "auto" and not (value.isdecimal() and int(value) > 0):
+        raise typer.BadParameter(f"must be a whole number from 1, or auto; got {value!r}.")
+    return value
+
+
+Audio = Annotated[
+    list[str], Argument(metavar="AUDIO", help="Audio or video files, folders of them, or - for standard input.")
+]
+Output = Annotated[
+    str | None,
+    Option(
+        "--output",
+        "-o",
+        metavar="PATH",
+        help="A .txt (Audacity), .lab, .csv or .json file, or a folder to hold one for each recording.",
+    ),
+]
+OutputFormat = Annotated[
+    Format | None,
+    Option(
+        "--format",
+        metavar="NAME",
+        help="audacity, lab, csv, json, times or table. By default the extension decides; a terminal gets a table, "
+        "and a pipe Audacity labels, or CSV for several recordings.",
+    ),
+]
+Plot = Annotated[str | None, Option(metavar="PATH", help="Draw the result: a .png, .svg or .pdf file, or a folder.")]
+Report = Annotated[
+    str | None, Option(metavar="PATH", help="Write a web page that plays what you click: an .html file, or a folder.")
+]
+Force = Annotated[bool, Option("--force", "-f", help="Replace existing files, though never an input.")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Print no progress or summary.")]
+Channel = Annotated[int | None, Option(min=0, metavar="N", help="Use this channel alone, counted from 0.")]
+NStates = Annotated[
+    str | None,
+    Option("--n-states", "-k", metavar="N", callback=_check_n_states, help="How many labels.  [default: auto]"),
+]
+TypicalDuration = Annotated[
+    float | None,
+    Option(
+        "--typical-duration",
+        "-d",
+        metavar="SECONDS",
+        help="Roughly how long a sound lasts: 0.08 for bird song, 0.5 for notes, 1 for events.  [default: 0.5]",
+    ),
+]
+MaxLatency = Annotated[
+    float | None,
+    Option(metavar="SECONDS", help="How soon a live label is final.  [default: the typical duration]"),
+]
+Fmin = Annotated[float | None, Option(metavar="HZ", help="Ignore sound below this frequency.")]
+Fmax = Annotated[float | None, Option(metavar="HZ", help="Ignore sound above this frequency.")]
+Sensitivity = Annotated[
+    float | None,
+    Option(
+        "--sensitivity", "-s", metavar="X", help="Higher finds more onsets: 2 halves the evidence needed.  [default: 1]"
+    ),
+]
+Model = Annotated[str | None, Option(metavar="FILE", help="Use a model that --save-model wrote.")]
+SaveModel = Annotated[str | None, Option(metavar="FILE", help="Save what was learned, for --model.")]
+Seed = Annotated[int | None, Option(min=0, metavar="N", help="Seed of the random starts.  [default: 0]")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Return the options that the user gave, so that the library's defaults hold for the rest."""
+    if options.get("n_states") not in (None, "auto"):
+        options["n_states"] = int(options["n_states"])
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def load_fitted(path: str, kind: type, settings: dict[str, Any]) -> Any:
+    """Return the model that --model names, which must be a `kind` and brings all its own `settings`."""
+    from bregman_seg import load_model
+
+    if settings:
+        flags = ", ".join("--" + {"random_state": "seed"}.get(name, name).replace("_", "-") for name in settings)
+        raise ValueError(f"A saved model keeps the settings that it was learned with: drop {flags}, or --model.")
+    model = load_model(path)
+    if not isinstance(model, kind):
+        raise ValueError(f"{path} holds a {type(model).__name__}; this command needs a {kind.__name__}.")
+    return model

@@ -1,0 +1,193 @@
+"""Where results go. Every destination is checked before the work starts."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from bregman_seg.cli.console import emit, format_table, say, showing_progress
+from bregman_seg.cli.inputs import Batch, Recording
+
+PICTURE_EXTENSIONS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps", ".webp", ".tif", ".tiff")
+PAGE_EXTENSIONS = (".html", ".htm")
+
+
+class Claims:
+    """The files that a command will write: no input, none twice, and no existing one unless forced."""
+
+    def __init__(self, inputs: Iterable[str | None], force: bool) -> None:
+        self._inputs = {_identity(path) for path in inputs if path is not None}
+        self._outputs: set[Any] = set()
+        self.force = force
+
+    def claim(self, path: Any, extensions: Sequence[str] = ()) -> Path:
+        """Return `path` if it may be written, and has one of any `extensions`."""
+        from bregman_seg.io.atomic import check_writable
+
+        if _identity(path) in self._inputs:
+            raise ValueError(f"{path} is an input, and is never overwritten; choose another name.")
+        if extensions and Path(path).suffix.lower() not in extensions:
+            raise ValueError(f"The name {path} does not tell the format: end it in {', '.join(extensions)}.")
+        if _identity(path) in self._outputs:
+            raise ValueError(f"Two results would be written to {path}; choose another name for one.")
+        check_writable(path, overwrite=self.force)
+        self._outputs.add(_identity(path))
+        return Path(path)
+
+    def claim_if_given(self, path: str | None) -> None:
+        """Claim the file of an option that may be absent."""
+        if path is not None:
+            self.claim(path)
+
+    def claim_each(self, target: str | None, batch: Batch, extensions: Sequence[str]) -> dict[Recording, Path]:
+        """Return a file for each recording: `target` itself, one in that folder, or one named after that file."""
+        if target is None:
+            return {}
+        path = Path(target)
+        if _is_folder(target, batch, extensions):
+            make_folder(path)
+            return {one: self.claim(path / f"{one.name}{extensions[0]}") for one in batch}
+        return {
+            one: self.claim(path.with_stem(f"{path.stem}_{one.name}") if batch.many else path, extensions)
+            for one in batch
+        }
+
+
+def make_folder(path: Any) -> None:
+    """Make a folder and its parents, unless it exists."""
+    if os.path.lexists(path) and not os.path.isdir(path):
+        raise ValueError(f"{path} is a file, where a folder is needed.")
+    Path(path).mkdir(parents=True, exist_ok=True)
+
+
+def _identity(path: Any) -> Any:
+    """What all the names of one file share, through links and on disks that ignore case."""
+    return ((status := os.stat(path)).st_dev, status.st_ino) if os.path.exists(path) else os.path.realpath(path)
+
+
+def _is_folder(target: str, batch: Batch, extensions: Sequence[str]) -> bool:
+    if target.endswith(("/", os.sep)) or os.path.isdir(target):
+        return True
+    return batch.many and Path(target).suffix.lower() not in extensions and not os.path.exists(target)
+
+
+class Results:
+    """The labels of a batch: in a file for each recording, or together in one file or on standard output."""
+
+    def __init__(
+        self, batch: Batch, claims: Claims, output: str | None, format: str | None, columns: Sequence[str]
+    ) -> None:
+        from bregman_seg.io.export import EXTENSIONS, label_format
+
+        self._batch, self._force = batch, claims.force
+        self._columns = ("file", *columns) if batch.many else columns
+        self._records: list[dict[str, Any]] = []
+        self._own_files: dict[Recording, Path] = {}
+        self._one_file = None
+        if output is None or output == "-":
+            self._format = format or ("table" if sys.stdout.isatty() else "csv" if batch.many else "audacity")
+        elif format == "table":
+            raise ValueError("A table is for the screen; choose another --format for a file.")
+        elif _is_folder(output, batch, [*EXTENSIONS.values(), ".tsv"]):
+            self._format = format or "audacity"
+            self._own_files = claims.claim_each(os.path.join(output, ""), batch, [EXTENSIONS[self._format]])
+        else:
+            self._one_file = claims.claim(output)
+            self._format = label_format(output, format)
+        if len(batch.recordings) > 1 and not self._own_files and self._format not in ("csv", "json", "table"):
+            raise ValueError(f"The {self._format} format holds one recording: give -o a folder, or use csv or json.")
+
+    def add(self, recording: Recording, records: Sequence[dict[str, Any]]) -> str:
+        """Write or keep a recording's `records`, and return the end of a sentence that says where they go."""
+        from bregman_seg.io.export import write_records
+
+        if path := self._own_files.get(recording):
+            write_records(records, self._columns[self._batch.many :], path, self._format, self._force)
+        else:
+            self._records += [{"file": recording.title} | record for record in records] if self._batch.many else records
+        return f" -> {path or self._one_file}" if path or self._one_file else ""
+
+    def finish(self) -> None:
+        """Write all that goes together, unless every recording failed."""
+        from bregman_seg.io.export import write_records
+
+        if self._own_files or not list(self._batch):
+            return
+        if self._one_file:
+            write_records(self._records, self._columns, self._one_file, self._format, self._force)
+        else:
+            print_records(self._records, self._columns, self._format)
+
+
+def print_records(records: Sequence[dict[str, Any]], columns: Sequence[str], format: str) -> None:
+    """Print `records` on standard output."""
+    from bregman_seg.io.export import format_records
+
+    emit(format_table(records, columns) if format == "table" else format_records(records, format, columns))
+
+
+class Pictures:
+    """The plots and web pages of a batch."""
+
+    def __init__(self, batch: Batch, claims: Claims, plot: str | None, report: str | None, quiet: bool) -> None:
+        self._plots = claims.claim_each(plot, batch, PICTURE_EXTENSIONS)
+        self._reports = claims.claim_each(report, batch, PAGE_EXTENSIONS)
+        self._force, self._quiet = claims.force, quiet
+
+    def draw(self, recording: Recording, plot_only: dict[str, Any] | None = None, **content: Any) -> None:
+        """Write whichever were asked for, passing `content` to both."""
+        if not (self._plots or self._reports):
+            return
+        from bregman_seg import plot
+
+        content["title"] = Path(recording.title).name
+        if path := self._plots.get(recording):
+            figure = plot.result_figure(recording.path, **content, **(plot_only or {}))
+            plot.save_figure(figure, path, overwrite=self._force)
+            announce(f"Drew {path}", self._quiet)
+        if path := self._reports.get(recording):
+            with showing_progress(recording.title, quiet=self._quiet) as progress:
+                plot.write_report(recording.path, path, overwrite=self._force, progress=progress, **content)
+            announce(f"Wrote {path}", self._quiet)
+
+
+class Clips:
+    """The clips of a batch, whose names are known only once the segments are."""
+
+    def __init__(self, claims: Claims, folder: str | None, channel: int | None, quiet: bool) -> None:
+        self._claims, self._folder, self._channel, self._quiet = claims, folder, channel, quiet
+        if folder is not None:
+            make_folder(folder)
+
+    def write(self, recording: Recording, segmentation: Any) -> None:
+        """Write a clip of each segment, if clips were asked for."""
+        from bregman_seg.io.encode import clip_paths, write_clips
+
+        if self._folder is None:
+            return
+        for path in clip_paths(segmentation, self._folder, recording.name):
+            self._claims.claim(path)
+        options: dict[str, Any] = {"channel": self._channel, "prefix": recording.name, "overwrite": self._claims.force}
+        write_clips(recording.path, segmentation, self._folder, **options)
+        announce(f"Wrote {count(len(segmentation), 'clip')} in {self._folder}", self._quiet)
+
+
+def save(model: Any, path: str | None, quiet: bool) -> None:
+    """Save the model, if that was asked for."""
+    if path is not None:
+        import bregman_seg
+
+        bregman_seg.save_model(model, path)
+        announce(f"Saved the model as {path}", quiet)
+
+
+def announce(message: str, quiet: bool) -> None:
+    """Say what was done, unless asked to be quiet."""
+    if not quiet:
+        say(message)
+
+
+def count(number: int, noun: str) -> str:
+    """Return "1 label" or "2 labels"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

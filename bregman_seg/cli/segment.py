@@ -1,0 +1,145 @@
+"""``bregman-seg segment``."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from typer import Option
+
+from bregman_seg.cli import options
+from bregman_seg.cli.console import Progress, say, showing_progress
+from bregman_seg.cli.inputs import Batch, Recording, match_label_files, open_batch
+from bregman_seg.cli.outputs import Claims, Clips, Pictures, Results, announce, count, save
+
+Outcome = tuple[Recording, Any, Any]  # a recording, its Segmentation, and the Segmenter that made it
+
+
+def segment(
+    audio: options.Audio,
+    n_states: options.NStates = None,
+    typical_duration: options.TypicalDuration = None,
+    output: options.Output = None,
+    format: options.OutputFormat = None,
+    plot: options.Plot = None,
+    report: options.Report = None,
+    clips: Annotated[str | None, Option(metavar="FOLDER", help="Write each segment's audio as a WAV file.")] = None,
+    drop_background: Annotated[
+        bool, Option("--drop-background", help="Leave the background out of the labels and clips.")
+    ] = False,
+    known: Annotated[
+        list[str] | None,
+        Option(
+            "--known",
+            "--known-states",
+            metavar="PATH",
+            help="A label file that marks a few examples, named like its recording, or a folder of them. Repeatable.",
+        ),
+    ] = None,
+    separate: Annotated[
+        bool, Option("--separate", help="Learn a model for each recording, instead of one that they all share.")
+    ] = False,
+    online: Annotated[bool, Option("--online", help="Learn and label in one causal pass, as live does.")] = False,
+    max_latency: options.MaxLatency = None,
+    model: options.Model = None,
+    save_model: options.SaveModel = None,
+    channel: options.Channel = None,
+    fmin: options.Fmin = None,
+    fmax: options.Fmax = None,
+    n_substates: Annotated[
+        int | None, Option(min=1, metavar="N", help="States in a row for each label, such as attack, body and decay.")
+    ] = None,
+    background: Annotated[
+        bool | None,
+        Option("--background/--no-background", help="Whether a background separates the sounds.  [default: auto]"),
+    ] = None,
+    seed: options.Seed = None,
+    jobs: Annotated[int | None, Option("--jobs", "-j", metavar="N", help="Cores to use; -1 for all.")] = None,
+    force: options.Force = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Cut recordings into labelled segments.
+
+    Several recordings share one model, so that a label means the same in all of them.
+    """
+    from bregman_seg.io.export import SEGMENT_COLUMNS, segment_records
+
+    settings = options.given(
+        n_states=n_states, typical_duration=typical_duration, max_latency=max_latency, fmin=fmin, fmax=fmax,
+        n_substates=n_substates, background=background, random_state=seed, online=online or None,
+    )  # fmt: skip
+    if model is not None and (known or separate or save_model):
+        raise ValueError("--model learns nothing, so it does not go with --known, --separate or --save-model.")
+    if separate and save_model:
+        raise ValueError("--save-model holds one model, and --separate learns several; drop one of them.")
+    with open_batch(audio, [clips]) as batch:
+        label_files = match_label_files(known or [], batch)
+        claims = Claims([*(one.path for one in batch), *label_files.values(), model], force)
+        results = Results(batch, claims, output, format, SEGMENT_COLUMNS)
+        pictures, clip_files = Pictures(batch, claims, plot, report, quiet), Clips(claims, clips, channel, quiet)
+        claims.claim_if_given(save_model)
+        segmenter = _segmenter(model, settings).set_params(**options.given(channel=channel, n_jobs=jobs))
+        if model is not None or separate:
+            outcomes = _one_by_one(segmenter, batch, label_files, learn=separate, quiet=quiet)
+        else:
+            outcomes = _together(segmenter, batch, label_files, save_model, quiet)
+        for recording, found, fitted in outcomes:
+            with batch.attempt(recording):
+                kept = _without_background(found, fitted, recording) if drop_background else found
+                where = results.add(recording, segment_records(kept))
+                announce(f"{recording.title}: {summary(kept)}{where}", quiet)
+                clip_files.write(recording, kept)
+                pictures.draw(recording, channel=channel, segmentation=found)
+        results.finish()
+
+
+def summary(segmentation: Any) -> str:
+    """Return how many segments and labels there are."""
+    return f"{count(len(segmentation), 'segment')}, {count(len(set(segmentation.labels.tolist())), 'label')}"
+
+
+def _segmenter(model: str | None, settings: dict[str, Any]) -> Any:
+    from bregman_seg import Segmenter
+
+    if model is not None:
+        return options.load_fitted(model, Segmenter, settings)
+    return Segmenter(**{"random_state": 0} | settings)
+
+
+def _together(
+    segmenter: Any, batch: Batch, label_files: dict[Recording, str], save_model: str | None, quiet: bool
+) -> Iterator[Outcome]:
+    from bregman_seg import read_labels
+
+    known = {recording: read_labels(path) for recording, path in label_files.items()}
+
+    def learn(recordings: list[Recording], progress: Progress) -> list[Outcome]:
+        if lost := [one for one in known if one not in recordings]:
+            raise ValueError(f"The examples in {label_files[lost[0]]} cannot be used without their recording.")
+        known_states = [known.get(one) for one in recordings] if known else None
+        found = segmenter.fit_predict([one.path for one in recordings], known_states=known_states, progress=progress)
+        return [(one, segments, segmenter) for one, segments in zip(recordings, found, strict=True)]
+
+    if outcomes := batch.together(learn, quiet=quiet):
+        save(segmenter, save_model, quiet)
+        yield from outcomes
+
+
+def _one_by_one(
+    segmenter: Any, batch: Batch, label_files: dict[Recording, str], *, learn: bool, quiet: bool
+) -> Iterator[Outcome]:
+    for recording in batch:
+        with batch.attempt(recording), showing_progress(recording.title, quiet=quiet) as progress:
+            if learn:
+                found = segmenter.fit_predict(
+                    recording.path, known_states=label_files.get(recording), progress=progress
+                )
+            else:
+                found = segmenter.predict(recording.path, progress=progress)
+        if recording not in batch.failed:
+            yield recording, found, segmenter
+
+
+def _without_background(segmentation: Any, segmenter: Any, recording: Recording) -> Any:
+    if segmenter.background_label_ is None:
+        say(f"warning: {recording.title}: no label is a background, so none is left out; --background asks for one.")
+        return segmentation
+    return segmentation.drop(segmenter.background_label_)
