@@ -10,8 +10,16 @@ import av
 import numpy as np
 import soxr
 
-from bregman_seg.io.container import Track, check_last_ogg_page, check_size
-from bregman_seg.io.pcm import SAMPLE_BYTES, RawFormat, decode_pcm, read_wav_header
+from bregman_seg.io.container import Track, check_last_ogg_page
+from bregman_seg.io.pcm import (
+    BLOCK_SAMPLES,
+    SAMPLE_BYTES,
+    RawFormat,
+    believed_size,
+    bytes_left,
+    decode_pcm,
+    read_wav_header,
+)
 from bregman_seg.parameters import check_integer, check_number, check_option
 from bregman_seg.samples import is_path
 
@@ -19,7 +27,6 @@ MAX_HOURS = 240
 MAX_SR = 10_000_000
 MAX_CHANNELS = 1024
 MAX_LOADED_BYTES = 16 << 30
-BLOCK_SAMPLES = 1 << 17  # over all channels
 
 
 class AudioReader:
@@ -69,23 +76,22 @@ class AudioReader:
             check_option(raw.encoding, "The raw encoding", SAMPLE_BYTES)
         self._name = os.fspath(source) if is_path(source) else getattr(source, "name", "the audio stream")
         self._n_read = 0
-        with ExitStack() as self._resources, self._naming_faults():
+        with ExitStack() as self._resources:
             file = self._resources.enter_context(open(source, "rb")) if is_path(source) else source
-            pieces = self._open(file, raw)
-            self._check_limits()
+            self._pipe = _Rewindable(file)
+            with self._naming_faults():
+                pieces = self._open(file, self._pipe, raw)
+                self._check_limits()
             self._blocks = self._checked(pieces, BLOCK_SAMPLES // self.n_channels if file.seekable() else 1)
             self._resources = self._resources.pop_all()
         if channel is not None:
             self.n_channels = 1
 
-    def _open(self, file: Any, raw: RawFormat | None) -> Iterable[np.ndarray]:
-        pipe = _Rewindable(file)
+    def _open(self, file: Any, pipe: "_Rewindable", raw: RawFormat | None) -> Iterable[np.ndarray]:
         header = read_wav_header(pipe.read_and_keep)
         if not pipe.kept:
             raise ValueError("it is empty")
-        n_bytes = header.n_bytes if header else None
-        if n_bytes and file.seekable() and header and not header.format:
-            check_size(file, n_bytes)
+        n_bytes = believed_size(file, header.n_bytes) if header else None
         if form := header.format if header else raw:
             if header:
                 pipe.kept.clear()
@@ -93,6 +99,8 @@ class AudioReader:
             self._n_declared, self._slack = n_bytes and n_bytes // max(1, form.frame_bytes), 0
             return decode_pcm(pipe.read, form, n_bytes)
         if file.seekable():
+            if n_bytes and (n_left := bytes_left(file)) < n_bytes:
+                raise ValueError(f"it is truncated: it declares {n_bytes:,} bytes of sound and holds {n_left:,}")
             if pipe.kept.startswith(b"OggS"):
                 check_last_ogg_page(file)
             file.seek(-len(pipe.kept), os.SEEK_CUR)
@@ -139,6 +147,9 @@ class AudioReader:
             raise ValueError(f"Cannot read {self._name}: {cause} ({error.strerror}).") from error
         except ValueError as error:
             raise ValueError(f"Cannot read {self._name}: {error}.") from error
+        finally:
+            if self._pipe.interrupted:
+                raise KeyboardInterrupt from None
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return self._blocks
@@ -234,6 +245,7 @@ class _Rewindable:
     def __init__(self, file: Any) -> None:
         self._read_some = getattr(file, "read1", file.read)
         self.kept = bytearray()
+        self.interrupted = False
 
     def read_and_keep(self, size: int) -> bytes:
         start = len(self.kept)
@@ -245,4 +257,8 @@ class _Rewindable:
         """Return up to `size` bytes, waiting only if there are none."""
         again = bytes(self.kept[:size])
         del self.kept[:size]
-        return again or self._read_some(size)
+        try:
+            return again or (b"" if self.interrupted else self._read_some(size))
+        except KeyboardInterrupt:  # PyAV would swallow it, so the input ends and the reader raises it
+            self.interrupted = True
+            return b""

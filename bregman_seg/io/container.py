@@ -131,14 +131,6 @@ class Track:
         self._container.close()
 
 
-def check_size(file: Any, n_bytes: int) -> None:
-    """Refuse a seekable file in which fewer than `n_bytes` follow."""
-    here = file.tell()
-    if (n_left := file.seek(0, os.SEEK_END) - here) < n_bytes:
-        raise ValueError(f"it is truncated: it declares {n_bytes:,} bytes of sound and holds {n_left:,}")
-    file.seek(here)
-
-
 def check_last_ogg_page(file: Any) -> None:
     """Refuse a seekable Ogg file that stops inside a page. It has no other length than what its last page says."""
     here = file.tell()

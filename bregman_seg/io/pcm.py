@@ -4,9 +4,11 @@ FFmpeg's demuxers are bypassed here for two reasons: they hold a pipe back until
 length of a WAV file that was cut short from what is left of it, which hides the loss.
 """
 
+import os
+import re
 import struct
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -20,7 +22,9 @@ _WAV_ENCODINGS = {
 }  # fmt: skip
 _EXTENSIBLE = 0xFFFE
 _MAX_HEADER_BYTES = 1 << 26
-_BLOCK_SAMPLES = 1 << 17
+_MAX_PADDING_BYTES = 1 << 16
+_PLACEHOLDERS = (0, 0), (0x7FFF0000, 0x80000000), (0xFFFF0000, 0xFFFFFFFF), (2**63 - 1, 2**64)  # arecord, SoX, FFmpeg
+BLOCK_SAMPLES = 1 << 17  # over all channels
 
 
 class RawFormat(NamedTuple):
@@ -53,10 +57,10 @@ class RawFormat(NamedTuple):
 
 
 class WavHeader(NamedTuple):
-    """The format (None if it is compressed) and size (None if it is open-ended) of a WAV file's samples."""
+    """The format (None if it is compressed) and stated size of a WAV file's samples."""
 
     format: RawFormat | None
-    n_bytes: int | None
+    n_bytes: int
 
 
 def read_wav_header(read: Callable[[int], bytes]) -> WavHeader | None:
@@ -76,19 +80,35 @@ def read_wav_header(read: Callable[[int], bytes]) -> WavHeader | None:
         tag, n_channels, sr, _, _, bits = struct.unpack_from(f"{order}HHIIHH", chunks[b"fmt "])
         if tag == _EXTENSIBLE:
             (tag,) = struct.unpack_from(f"{order}H", chunks[b"fmt "], 24)
-        if b"ds64" in chunks:
-            n_bytes = struct.unpack_from("<q", chunks[b"ds64"], 8)[0]
-        else:
-            n_bytes = 0 if _is_placeholder(chunk[1]) else chunk[1]
+        n_bytes = struct.unpack_from("<Q", chunks[b"ds64"], 8)[0] if b"ds64" in chunks else chunk[1]
     except (struct.error, KeyError):
         raise ValueError("its WAV header is damaged or cut short") from None
     encoding = _WAV_ENCODINGS.get((tag, (bits + 7) // 8), "").replace("le", "be" if order == ">" else "le")
-    return WavHeader(RawFormat(sr, n_channels, encoding) if encoding else None, n_bytes if n_bytes > 0 else None)
+    return WavHeader(RawFormat(sr, n_channels, encoding) if encoding else None, n_bytes)
 
 
-def _is_placeholder(n_bytes: int) -> bool:
-    """Whether a 32-bit size is what arecord, SoX, FFmpeg or GStreamer write to a pipe, where they cannot know it."""
-    return 0x7FFF0000 <= n_bytes <= 0x80000000 or n_bytes >= 0xFFFF0000
+def believed_size(file: Any, n_bytes: int) -> int | None:
+    """Return the stated size of the samples that start here, or None if they run to the end of `file`.
+
+    A writer to a pipe states a placeholder. One that crashed, or passed 4 GiB, states too little: then what follows is
+    neither a tag nor a little padding.
+    """
+    n_left = bytes_left(file) if file.seekable() else -1
+    if n_left < n_bytes:
+        return None if any(low <= n_bytes <= high for low, high in _PLACEHOLDERS) else n_bytes
+    here = file.tell()
+    file.seek(n_bytes + n_bytes % 2, os.SEEK_CUR)
+    after = file.read(8)
+    file.seek(here)
+    is_chunk = re.match(rb"[\w ]{4}", after) and int.from_bytes(after[4:], "little") < n_left - n_bytes
+    is_tag = is_chunk or after.startswith((b"ID3", b"APETAGEX"))
+    return n_bytes if is_tag or n_left - n_bytes <= min(n_bytes, _MAX_PADDING_BYTES) else None
+
+
+def bytes_left(file: Any) -> int:
+    """Return how much of a seekable file is still to be read."""
+    here = file.tell()
+    return file.seek(0, os.SEEK_END) - file.seek(here)
 
 
 def decode_pcm(read_some: Callable[[int], bytes], form: RawFormat, n_bytes: int | None) -> Iterator[np.ndarray]:
@@ -96,7 +116,7 @@ def decode_pcm(read_some: Callable[[int], bytes], form: RawFormat, n_bytes: int 
     codec = av.CodecContext.create(f"pcm_{form.encoding}", "r")
     assert isinstance(codec, av.AudioCodecContext)
     codec.sample_rate, codec.layout = form.sr, av.AudioLayout("mono")  # as one channel, FFmpeg sets no limit on them
-    block_bytes = _BLOCK_SAMPLES * SAMPLE_BYTES[form.encoding]
+    block_bytes = BLOCK_SAMPLES * SAMPLE_BYTES[form.encoding]
     held, n_read = b"", 0
     while fresh := read_some(block_bytes if n_bytes is None else min(block_bytes, n_bytes - n_read)):
         n_read += len(fresh)

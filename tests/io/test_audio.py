@@ -186,6 +186,7 @@ def patched(content, offset, layout, value):
         (lambda: b"Dear diary, " * 99, "not audio"),
         (lambda: encoded()[:30], "header is damaged"),
         (lambda: encoded(SOUND[:0]), "no samples"),
+        (lambda: encoded(SOUND[:0]) + b"LIST\x04\0\0\0INFO", "no samples"),
         (lambda: encoded(np.append(SOUND[:SR], np.nan), subtype="FLOAT"), r"NaN or infinity, first at 1\.000 s"),
         (lambda: patched(encoded(format="RF64"), 28, "<Q", 4 << 40), "limit of 240"),
         (lambda: patched(encoded(format="RF64"), 28, "<Q", 40 << 30), "limit of 16 GiB"),
@@ -220,8 +221,14 @@ def test_an_open_ended_wav_is_read_to_its_end(size):
         np.testing.assert_array_equal(np.concatenate(list(reader))[:, 0], load(encoded())[0])
 
 
-def test_tags_after_the_samples_are_not_sound():
-    assert len(load(encoded() + b"LIST\x04\0\0\0INFO")[0]) == len(SOUND)
+@pytest.mark.parametrize("size", [0, 4000, 0xFFFFFFFF])
+def test_a_wav_file_whose_size_was_never_corrected_is_read_whole(size):
+    assert len(load(patched(encoded(), 40, "<I", size))[0]) == len(SOUND)
+
+
+@pytest.mark.parametrize("tail", [b"LIST\0\0\x02\0" + bytes(1 << 17), b"ID3" + bytes(1 << 17), bytes(500)], ids=len)
+def test_what_follows_the_samples_is_not_sound(tail):
+    assert len(load(encoded() + tail)[0]) == len(SOUND)
 
 
 @pytest.mark.parametrize("header", [True, False])
@@ -234,6 +241,18 @@ def test_a_pipe_gives_each_sample_as_soon_as_it_is_whole(header, step):
         blocks.append(block)
         assert sum(map(len, blocks)) == (pipe.file.tell() - 44 * header) // 6
     np.testing.assert_allclose(np.concatenate(blocks), stereo, atol=1e-6)
+
+
+@pytest.mark.parametrize("format", ["WAV", "FLAC", "OGG"])
+def test_ctrl_c_while_waiting_for_a_pipe_is_not_taken_for_its_end(format):
+    class Interrupted(Pipe):
+        def readinto(self, buffer):
+            if n_bytes := super().readinto(buffer):
+                return n_bytes
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        load_audio(Interrupted(encoded(format=format)[:-500]))
 
 
 def test_a_compressed_pipe_is_decoded():
