@@ -29,3 +29,39 @@ def segment(audio: Any, sr: float | None = None, **params: Any) -> Any:
     from bregman_seg.segmenter import Segmenter
 
     return Segmenter(sr=sr, **{"random_state": 0, **params}).fit_predict(audio)
+
+
+def detect_onsets(audio: Any, sr: float | None = None, *, online: bool = False, **params: Any) -> Any:
+    """Find the times at which sounds begin.
+
+    Parameters
+    ----------
+    audio : path, array of shape (n_samples,) or (n_samples, n_channels), or a list of them
+        A path is read in blocks.
+    sr : float, optional
+        Sample rate of arrays, in Hz.
+    online : bool, default=False
+        Give what a live stream would: each onset is decided within 50 ms of audio after its time.
+    **params
+        Parameters of :class:`ICASurpriseOnset`, such as ``sensitivity`` and ``channel``, on top of its `fast`
+        setting. A basis or picker that learns is first fitted to all of `audio`.
+
+    Returns
+    -------
+    ndarray of shape (n_onsets,), or a list of them
+        Seconds, ascending.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> clicks = np.zeros(16000)
+    >>> clicks[[4000, 12000]] = 1
+    >>> detect_onsets(clicks, 8000).round(1).tolist()
+    [0.5, 1.5]
+    """
+    from sklearn.utils import get_tags
+
+    from bregman_seg.onset import ICASurpriseOnset
+
+    detector = ICASurpriseOnset.fast(sr, online, **params)
+    return detector.fit_predict(audio) if get_tags(detector).requires_fit else detector.predict(audio)

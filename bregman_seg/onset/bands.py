@@ -1,0 +1,100 @@
+"""The power of each frame in narrow bands, measured with sinusoids or with learned sources."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.fft import rfft
+from scipy.sparse import csr_array
+
+from ..features.bands import triangles
+from ._fourier import BandPowers
+from .frames import MODEL_RATE, Framing, Resampler, frame_audio, make_resampler
+
+WINDOW_SECONDS = 0.042  # the longest that 2,048 points hold at 48 kHz; it resolves the harmonics of a bass note
+BANDS_PER_OCTAVE = 24
+HIGHEST_HZ = 16000
+LEARNED_HZ = 3500  # sinusoids take over where the resampler starts to cut
+TILT = 0.7  # power is weighted by frequency to this exponent, as most sounds have less of it higher up
+FOURIER_DELAY = 0.0175
+LEARNED_DELAY = 0.015
+# Where the sources are read within a hop. Uneven steps keep a steady tone from meeting them all at one phase.
+OFFSETS = np.array([3, 12, 25, 33, 47, 58, 66, 80])
+
+
+def _edges() -> np.ndarray:
+    edges = [0.0]
+    while edges[-1] < HIGHEST_HZ:
+        edges.append(max(edges[-1] + 1 / WINDOW_SECONDS, edges[-1] * 2 ** (1 / BANDS_PER_OCTAVE)))
+    return np.array(edges)
+
+
+EDGES = _edges()
+N_LEARNED = int(np.searchsorted(EDGES, LEARNED_HZ)) - 2
+
+
+def _pool(edges: np.ndarray, frequencies: np.ndarray) -> csr_array:
+    """Return tilted triangles that share out the power at each of the ascending `frequencies`."""
+    weights = (edges[2:] - edges[:-2]) / 2 * (edges[1:-1] / 1000) ** TILT
+    return csr_array(triangles(edges, frequencies).multiply(weights[:, None]))
+
+
+@lru_cache(maxsize=16)
+def _sinusoids(framing: Framing, first_band: int) -> BandPowers | None:
+    edges = EDGES[first_band : np.searchsorted(EDGES, framing.sr / 2) + 2]
+    if len(edges) < 3:
+        return None
+    window = np.sin(np.pi * (np.arange(framing.length) + 0.5) / framing.length) ** 2
+    window /= window.sum()
+    n_fft = max(1 << (framing.length - 1).bit_length(), 4)
+    filters = _pool(edges, np.arange(n_fft // 2 + 1) * framing.sr / n_fft) * (2 / (n_fft * window @ window))
+    return BandPowers(window, n_fft, framing.hop, filters)
+
+
+def peak_frequencies(mixing: np.ndarray) -> np.ndarray:
+    """Return the frequency, in Hz, at which each column of `mixing` is strongest."""
+    n_fft = 4 * len(mixing)
+    return np.abs(rfft(mixing.T * np.hanning(len(mixing)), n_fft)).argmax(axis=1) * MODEL_RATE / n_fft
+
+
+def source_values(stretches: np.ndarray, filters: np.ndarray) -> np.ndarray:
+    """Return the sources at each of `OFFSETS`, of shape (n_frames, n_channels, n_offsets, n_sources)."""
+    frames = sliding_window_view(stretches.astype(filters.dtype), len(filters), axis=-1)[:, :, OFFSETS]
+    # One product of one shape for each frame, so that its rounding does not depend on the block.
+    return np.ascontiguousarray(frames) @ filters
+
+
+class FourierBands:
+    """Band powers of a Hann-windowed spectrum."""
+
+    def __init__(self, sr: float) -> None:
+        self.framing = frame_audio(sr, WINDOW_SECONDS, FOURIER_DELAY)
+        self.sinusoids = _sinusoids(self.framing, 0)
+
+    def __call__(self, signal: np.ndarray) -> np.ndarray:
+        """Return the powers of the frames of `signal`, of shape (n_frames, n_bands)."""
+        assert self.sinusoids is not None
+        return self.sinusoids(signal)
+
+
+class LearnedBands:
+    """Band powers of ICA sources, each put where its waveform is strongest; and of sinusoids above them."""
+
+    def __init__(self, sr: float, components: np.ndarray) -> None:
+        self.resampler: Resampler = make_resampler(sr, len(components), LEARNED_DELAY)
+        self.framing = self.resampler.framing
+        self.sinusoids = _sinusoids(self.framing, N_LEARNED)
+        mixing = np.linalg.inv(components)
+        frequencies = peak_frequencies(mixing)
+        order = np.argsort(frequencies, kind="stable")
+        # Scaled so that a source's square is the power that it adds to the frame.
+        filters = components.T * np.sqrt(np.mean(mixing**2, axis=0) / len(OFFSETS))
+        self.filters = np.ascontiguousarray(filters[:, order], np.float32)
+        self.pool = _pool(EDGES[: N_LEARNED + 2], frequencies[order])
+
+    def __call__(self, signal: np.ndarray) -> np.ndarray:
+        """Return the powers of the frames of `signal`, of shape (n_frames, n_bands)."""
+        sources = source_values(self.resampler(signal), self.filters)
+        power = np.square(sources, dtype=np.float64).reshape(len(sources), -1, len(self.filters)).sum(axis=1)
+        low = np.ascontiguousarray((self.pool @ power.T).T)
+        return low if self.sinusoids is None else np.hstack([low, self.sinusoids(signal)])

@@ -1,0 +1,92 @@
+"""From a listener's rows to onsets, by peaks, by the states of a hidden Markov model, or by both."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ._peaks import weigh_peaks
+from .listeners import LEVEL, NO_ROWS, RISE, TRACE
+from .peaks import PeakRule
+from .states import Meaning
+
+UNKNOWN = -1  # the state of a frame that no model has labelled
+ODDS = 2.0  # an event state multiplies a peak's evidence by this, and any other divides it
+
+
+class Picked(NamedTuple):
+    """Onsets: the frame that each was found in, its fractional position in frames, and its strength."""
+
+    frames: np.ndarray
+    positions: np.ndarray
+    strengths: np.ndarray
+
+
+class Picker:
+    """Decides on each frame once `reach` more have come, and its state is known.
+
+    Frames with no state are judged by `rule` alone. With `trigger`, each entry into the event state is an onset.
+    Otherwise the states weigh the evidence of each peak.
+    """
+
+    def __init__(self, rule: PeakRule, sensitivity: float, reach: int, trigger: bool) -> None:
+        self.rule, self.sensitivity, self.reach, self.trigger = rule, sensitivity, max(reach, rule.after), trigger
+        self.margin = rule.before + 1  # decided frames that are kept; before the start they are silence
+        self.rows = np.zeros((self.margin, NO_ROWS.shape[1]))
+        self.states = np.full(self.margin, UNKNOWN)
+        self.n_decided = 0
+        self.previous = -np.inf
+
+    def push(self, rows: np.ndarray, states: np.ndarray, meaning: Meaning | None) -> Picked:
+        """Take the next rows and the next states, which may lag behind them."""
+        self.rows, self.states = np.concatenate([self.rows, rows]), np.concatenate([self.states, states])
+        stop = min(len(self.rows) - self.reach, len(self.states) - (meaning.delay if meaning else 0))
+        return self._decide(max(stop, self.margin), len(self.rows), meaning)
+
+    def flush(self, states: np.ndarray, meaning: Meaning | None) -> Picked:
+        """Take the last states, and decide on all the frames that are left."""
+        rows = self.rows
+        self.rows = np.concatenate([rows, np.zeros((self.reach, rows.shape[1]))])
+        self.rows[len(rows) :, LEVEL] = rows[-1, LEVEL]
+        self.states = np.concatenate([self.states, states, np.full(self.reach, UNKNOWN)])
+        return self._decide(len(rows), len(rows), meaning)
+
+    def _decide(self, stop: int, end: int, meaning: Meaning | None) -> Picked:
+        if stop == self.margin:
+            return Picked(np.empty(0, np.intp), np.empty(0), np.empty(0))
+        found = self._peaks(stop, end, meaning)
+        if self.trigger and meaning is not None:
+            both = np.concatenate([found, self._entries(stop, meaning)], axis=1)
+            found = both[:, np.argsort(both[0], kind="stable")]
+        frames = found[0].astype(np.intp) + (self.n_decided - self.margin)
+        positions = frames + found[1]
+        kept = self._spaced(positions)
+        n_new = stop - self.margin
+        self.rows, self.states, self.n_decided = self.rows[n_new:], self.states[n_new:], self.n_decided + n_new
+        return Picked(frames[kept], positions[kept], found[2, kept])
+
+    def _peaks(self, stop: int, end: int, meaning: Meaning | None) -> np.ndarray:
+        """Return the index, shift and height of the peaks that are onsets, of shape (3, n)."""
+        rise, level = self.rows[:, RISE].copy(), self.rows[:, LEVEL].copy()
+        index, shift, height, evidence = weigh_peaks(rise, level, stop, end, self.rule)
+        if meaning is not None and self.trigger:
+            evidence *= self.states[index] == UNKNOWN
+        elif meaning is not None:
+            states = self.states[index + meaning.delay]
+            evidence *= np.where(states == UNKNOWN, 1, np.where(meaning.is_event[states], ODDS, 1 / ODDS))
+        return np.array([index, shift, height])[:, evidence * self.sensitivity > 1]
+
+    def _entries(self, stop: int, meaning: Meaning) -> np.ndarray:
+        """Return the same of the frames that an entry into the trigger state marks."""
+        states = self.states[self.margin + meaning.delay - 1 : stop + meaning.delay]
+        inside = (states != UNKNOWN) & meaning.is_event[states]
+        index = self.margin + np.flatnonzero(inside[1:] & ~inside[:-1])
+        step = np.maximum(self.rows[index, TRACE] - self.rows[index - 1, TRACE], 0)
+        return np.array([index, np.zeros(len(index)), step])[:, step >= (1 / self.sensitivity - 1) * abs(meaning.rise)]
+
+    def _spaced(self, positions: np.ndarray) -> list[int]:
+        kept = []
+        for index, position in enumerate(positions.tolist()):
+            if position - self.previous >= self.rule.gap:
+                kept.append(index)
+                self.previous = position
+        return kept

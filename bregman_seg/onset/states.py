@@ -1,0 +1,95 @@
+"""The hidden Markov model of the surprise signal's shapes, and what its states mean."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..features import DelayEmbedding
+from ..pipeline.rows import run_to_end
+from ..stream import Stream
+from .listeners import RISE, TRACE, compress
+
+if TYPE_CHECKING:
+    from ..models import BregmanHMM
+
+FRAMES_PER_STATE = 25  # fewer are too short to learn from
+EVENT_SURPRISE = 4.0  # nats
+VARIANCE_FLOOR = 1e-2  # digital silence gives a constant signal, whose state would have no variance
+VITERBI_FRAMES = 60_000
+
+
+class Chain(NamedTuple):
+    """The checked parameters of the picker's model."""
+
+    n_states: int
+    n_delays: int
+    trigger: int | str | None  # None groups the states
+
+    @property
+    def reach(self) -> int:
+        """The frames after an onset within which a state marks it."""
+        return min(self.n_delays // 2, 2) if self.trigger is None else max(self.n_delays - 2, 0)
+
+    def series(self, rows: np.ndarray) -> np.ndarray:
+        """Return the column of a listener's `rows` that the model sees, of shape (n_frames, 1)."""
+        return compress(rows[:, [RISE]]) if self.trigger is None else rows[:, [TRACE]]
+
+    def embedder(self) -> Stream:
+        """Open a stream from `series` to the model's observations."""
+        return DelayEmbedding(self.n_delays).stream()
+
+    def embed(self, rows: np.ndarray) -> np.ndarray:
+        """Return the model's observations of a whole recording, newest first in each row."""
+        return run_to_end(self.embedder(), self.series(rows))
+
+    def fit(self, sequences: list[np.ndarray], random_state: Any) -> "BregmanHMM | None":
+        """Return the model of embedded `sequences`, or None if they are too short or too still to learn from."""
+        from ..models import BregmanHMM
+
+        if len(np.unique(np.concatenate(sequences), axis=0)) < FRAMES_PER_STATE * self.n_states:
+            return None
+        return BregmanHMM(
+            self.n_states,
+            divergence="gaussian_full",
+            reg_covar=VARIANCE_FLOOR,
+            n_init=2,
+            max_iter=40,
+            random_state=random_state,
+        ).fit(sequences)
+
+
+class Meaning(NamedTuple):
+    """Which states mark an onset, how many frames after it, and how far the surprise rises in them."""
+
+    is_event: np.ndarray
+    delay: int
+    rise: float
+
+
+def interpret(means: np.ndarray, chain: Chain) -> Meaning:
+    """Return the meaning of states from their mean shapes, of shape (n_states, n_delays), with no labels.
+
+    Grouped, a state is an event if it expects a real surprise in the middle of its window. A single trigger is the
+    state with the steepest step anywhere in its shape, unless one is named.
+    """
+    if chain.trigger is None:
+        return Meaning(means[:, chain.reach] > compress(EVENT_SURPRISE), chain.reach, 0.0)
+    steps = means[:, :-1] - means[:, 1:]
+    state = int(steps.max(axis=1).argmax()) if chain.trigger == "auto" else int(chain.trigger)
+    return Meaning(np.arange(len(means)) == state, int(steps[state].argmax()), steps[state].max())
+
+
+class ViterbiStream(Stream):
+    """Observations in, the most likely states out, for ten minutes at a time."""
+
+    def __init__(self, hmm: "BregmanHMM") -> None:
+        self.hmm = hmm
+        self.held: list[np.ndarray] = []
+
+    def _push(self, chunk: np.ndarray) -> np.ndarray:
+        self.held.append(chunk)
+        return self._flush() if sum(map(len, self.held)) >= VITERBI_FRAMES else np.empty(0, np.intp)
+
+    def _flush(self) -> np.ndarray:
+        held, self.held = self.held, []
+        return self.hmm.predict(np.concatenate(held)) if held else np.empty(0, np.intp)
