@@ -2,6 +2,6 @@ import numpy as np
 
 from .peaks import PeakRule
 
-def weigh_peaks(
-    surprise: np.ndarray, level: np.ndarray, stop: int, end: int, settings: PeakRule
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]: ...
+def find_peaks(
+    surprise: np.ndarray, level: np.ndarray, weight: np.ndarray, end: int, settings: PeakRule
+) -> np.ndarray: ...

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from libc.math cimport sqrt
+
 
 cdef struct Rule:
     Py_ssize_t before, after, mask_before, mask_after, fade_after
-    double least, crowding, contrast, mask, valley, fade, shoulder, backtrack
+    double least, crowding, shoulder, quantile, contrast, jitter, mask, valley, fade, backtrack
 
 
 cdef inline bint masked(const double* s, Py_ssize_t reach, Py_ssize_t step, const Rule* rule) noexcept nogil:
@@ -20,48 +22,52 @@ cdef inline bint masked(const double* s, Py_ssize_t reach, Py_ssize_t step, cons
     return False
 
 
-def weigh_peaks(const double[::1] surprise, const double[::1] level, Py_ssize_t stop, Py_ssize_t end, settings):
-    """Return the index, fractional shift, height and evidence of each peak from ``settings.before + 1`` to `stop`.
+cdef inline bint stands_out(const double* s, Py_ssize_t after, double weight, const Rule* rule) noexcept nogil:
+    """Whether ``s[0]``, times `weight`, is high against the mean and the background of the frames around it."""
+    cdef double rising = (s - 2)[0], falling = s[2] if rule.after > 2 else rising
+    cdef double mass = weight * (s[0] + rule.shoulder * (rising + falling)), total = 0
+    cdef Py_ssize_t n_frames = rule.before + after, n_below = 0, u
+    if mass <= rule.least:
+        return False
+    # The highest background b that the peak would clear: contrast * b + jitter * sqrt(b) = weight * s[0].
+    cdef double root = (sqrt(rule.jitter ** 2 + 4 * rule.contrast * weight * s[0]) - rule.jitter) / (2 * rule.contrast)
+    for u in range(-rule.before, after):
+        total += s[u]
+        n_below += s[u] < root * root
+    return mass > rule.least + rule.crowding * total / n_frames and n_below > rule.quantile * n_frames
 
-    `settings` is a `PeakRule`, which says what a peak is. The arrays reach ``settings.after`` frames past `stop`;
-    frames from `end` on are padding. Evidence is 1 at the threshold. Cost: O(1) a frame, and O(before + after) a peak.
+
+def find_peaks(const double[::1] surprise, const double[::1] level, const double[::1] weight, Py_ssize_t end, settings):
+    """Return the index, fractional shift and height of each peak, as an array of shape (3, n_peaks).
+
+    `settings` is a `PeakRule`, which says what a peak is. The frames to judge start at ``settings.before + 1``, and
+    `weight` has a factor on the evidence of each. `surprise` and `level` reach ``settings.after`` frames further;
+    those from `end` on are padding. Cost: O(1) a frame, and O(before + after) a peak.
     """
     cdef Rule rule = settings._asdict()
-    cdef Py_ssize_t n = surprise.shape[0], count = 0, t, u, last, n_rivals
+    cdef Py_ssize_t n = surprise.shape[0], first = rule.before + 1, stop = first + weight.shape[0], count = 0, t
     if (
-        level.shape[0] != n or stop + rule.after > n or not 2 <= rule.after
+        level.shape[0] != n or stop + rule.after > n or not stop <= end or rule.after < 2 or rule.before < 3
         or not 0 <= rule.mask_after < rule.after or not 0 <= rule.fade_after <= rule.after
-        or not 0 <= rule.mask_before <= rule.before or rule.before < 3
+        or not 0 <= rule.mask_before <= rule.before
     ):
         raise ValueError("The peak rule reaches past the frames that were given.")
-    indices, table = np.empty(n, np.intp), np.empty((3, n))
-    cdef Py_ssize_t[::1] index = indices
+    table = np.empty((3, weight.shape[0]))
     cdef double[:, ::1] out = table
     cdef double[::1] s = np.zeros(n)
-    cdef double total, height
+    cdef double height, vertex
     with nogil:
         for t in range(1, n - 1):
             s[t] = 0.5 * surprise[t] + 0.25 * (surprise[t - 1] + surprise[t + 1])
-        for t in range(rule.before + 1, stop):
+        for t in range(first, stop):
             height = s[t]
-            if height <= s[t - 1] or height < s[t + 1] or level[t + rule.fade_after] < rule.fade * level[t - 2]:
-                continue
-            if masked(&s[t], rule.mask_before, -1, &rule) or masked(&s[t], rule.mask_after, 1, &rule):
-                continue
-            total, n_rivals, last = 0, 0, min(t + rule.after, end)
-            for u in range(t - rule.before, last):
-                total += s[u]
-                n_rivals += rule.contrast * s[u] > height
-            if 2 * n_rivals >= last - t + rule.before:
-                continue
-            index[count] = t
-            out[0, count] = (
-                0.5 * (s[t - 1] - s[t + 1]) / ((s[t - 1] - height) + (s[t + 1] - height))
-                - rule.backtrack * min(s[t - 3] / height, 1.0)
-            )
-            out[1, count] = height
-            out[2, count] = (height + rule.shoulder * (s[t - 2] + (s[t + 2] if rule.after > 2 else s[t - 2]))) / (
-                rule.least + rule.crowding * total / (last - t + rule.before)
-            )
-            count += 1
-    return indices[:count], table[0, :count], table[1, :count], table[2, :count]
+            if (
+                height > s[t - 1] and height >= s[t + 1] and level[t + rule.fade_after] >= rule.fade * level[t - 2]
+                and stands_out(&s[t], min(rule.after, end - t), weight[t - first], &rule)
+                and not masked(&s[t], rule.mask_before, -1, &rule) and not masked(&s[t], rule.mask_after, 1, &rule)
+            ):
+                vertex = 0.5 * (s[t - 1] - s[t + 1]) / ((s[t - 1] - height) + (s[t + 1] - height))
+                out[0, count], out[2, count] = t, height
+                out[1, count] = vertex - rule.backtrack * min(s[t - 3] / height, 1.0)
+                count += 1
+    return table[:, :count]

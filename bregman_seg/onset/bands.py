@@ -51,10 +51,14 @@ def _sinusoids(framing: Framing, first_band: int) -> BandPowers | None:
     return BandPowers(window, n_fft, framing.hop, filters)
 
 
-def peak_frequencies(mixing: np.ndarray) -> np.ndarray:
-    """Return the frequency, in Hz, at which each column of `mixing` is strongest."""
-    n_fft = 4 * len(mixing)
-    return np.abs(rfft(mixing.T * np.hanning(len(mixing)), n_fft)).argmax(axis=1) * MODEL_RATE / n_fft
+def peak_frequencies(components: np.ndarray) -> np.ndarray:
+    """Return the frequency, in Hz, at which each source carries the largest share of the signal.
+
+    That is the gain of its filter times that of its waveform. Either alone follows the colour of the training audio.
+    """
+    n_fft = 4 * len(components)
+    both = np.array([components, np.linalg.inv(components).T]) * np.hanning(len(components))
+    return np.abs(rfft(both, n_fft)).prod(axis=0).argmax(axis=1) * MODEL_RATE / n_fft
 
 
 def source_values(stretches: np.ndarray, filters: np.ndarray) -> np.ndarray:
@@ -78,17 +82,16 @@ class FourierBands:
 
 
 class LearnedBands:
-    """Band powers of ICA sources, each put where its waveform is strongest; and of sinusoids above them."""
+    """Band powers of ICA sources, each put at its peak frequency; and of sinusoids above them."""
 
     def __init__(self, sr: float, components: np.ndarray) -> None:
         self.resampler: Resampler = make_resampler(sr, len(components), LEARNED_DELAY)
         self.framing = self.resampler.framing
         self.sinusoids = _sinusoids(self.framing, N_LEARNED)
-        mixing = np.linalg.inv(components)
-        frequencies = peak_frequencies(mixing)
+        frequencies = peak_frequencies(components)
         order = np.argsort(frequencies, kind="stable")
-        # Scaled so that a source's square is the power that it adds to the frame.
-        filters = components.T * np.sqrt(np.mean(mixing**2, axis=0) / len(OFFSETS))
+        # Scaled so that, as with sinusoids, the bands of white noise add up to its power.
+        filters = components.T / np.sqrt(np.sum(components**2, axis=1) * len(components) * len(OFFSETS))
         self.filters = np.ascontiguousarray(filters[:, order], np.float32)
         self.pool = _pool(EDGES[: N_LEARNED + 2], frequencies[order])
 

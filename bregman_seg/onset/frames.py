@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 FRAME_RATE = 100
 MODEL_RATE = 8000
 MODEL_HOP = MODEL_RATE // FRAME_RATE
-CONTEXT = 3  # earlier frames that a prediction uses
+CONTEXT = 4  # earlier frames that a prediction uses
 SINC_LOBES = 8
 
 

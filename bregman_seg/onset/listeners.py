@@ -12,9 +12,9 @@ from .densities import Density, parts
 from .frames import CONTEXT, FRAME_RATE, MODEL_HOP, Framing, make_resampler
 from .ica import log_constant
 
-SPREAD = 0.5  # a partial may glide into the next band at this share of its magnitude
-PERSISTENCE = 1.0
-ORDINARY = 1.05  # a band this many times its predicted scale is no surprise
+SPREAD = 0.45  # a partial may glide into the next band at this share of its magnitude
+PERSISTENCE = 0.95  # a band that dips may come back to this share of its recent mean
+ORDINARY = 1.12  # a band this many times its predicted scale is no surprise
 FLOOR = 0.0045  # what is this far below the recent peak level is not heard
 FLOOR_DECAY = math.exp(-1 / (4 * FRAME_RATE))  # by a factor e in 4 s
 TRACE_KNEE = 4.0  # nats; the chain sees the logarithm of larger surprises, which is nearer to Gaussian

@@ -6,21 +6,34 @@ from typing import NamedTuple
 class PeakRule(NamedTuple):
     """The tests that a local maximum of the surprise, smoothed over three frames, must pass. Spans are in frames."""
 
-    before: int = 20  # its surroundings, for `crowding` and `contrast`
+    # Its surroundings.
+    before: int = 20
     after: int = 20
-    mask_before: int = 8  # a higher value this near absorbs it, unless it passes `mask` and `valley`
+    # It is large: above `least` nats plus `crowding` times the mean of its surroundings. A soft onset is low and
+    # wide, so `shoulder` times the surprise two frames to each side counts too.
+    least: float = 5.0
+    crowding: float = 0.6
+    shoulder: float = 0.5
+    # It is no chance swing of a steady sound: above ``contrast * b + jitter * sqrt(b)``, where the background b is
+    # this `quantile` of its surroundings. A sum over bands varies as the root of its mean.
+    quantile: float = 0.4
+    contrast: float = 1.5
+    jitter: float = 2.5
+    # It is not part of a higher peak nearby: it has the share `mask` of that one's height, and the surprise between
+    # them dips to the share `valley` of its own.
+    mask_before: int = 7
     mask_after: int = 7
-    fade_after: int = 4  # where `fade` looks
-    least: float = 6.3  # its evidence is its height over `least` nats plus `crowding` times the mean around it
-    crowding: float = 0.55
-    contrast: float = 2.0  # least ratio to the median around it: steady noise and beating stay below this
-    mask: float = 0.25  # least share of the higher value
-    valley: float = 0.25  # the surprise between them must dip to this share of its height
-    fade: float = 0.5  # a level that falls to this share is a sound being cut off
-    shoulder: float = 0.3  # a soft onset is low and wide, so the surprise two frames away adds to the evidence
-    backtrack: float = 1.6  # and it began earlier: by this times the share of its height reached three frames before
-    gap: float = 3.0  # least distance from the previous onset
+    mask: float = 0.25
+    valley: float = 0.25
+    # It is not the click of a sound being cut off: the level keeps the share `fade`.
+    fade_after: int = 4
+    fade: float = 0.5
+    # A slow rise began before its peak: by `backtrack` times the share of its height reached three frames before.
+    backtrack: float = 1.6
+    # The least distance from the previous onset.
+    gap: float = 3.0
 
 
 OFFLINE = PeakRule()
-ONLINE = PeakRule(after=2, mask_after=1, fade_after=2, valley=0.5, backtrack=0.6, gap=4.5)
+# A peak cannot wait for a higher one, so it is the later of two that gives way.
+ONLINE = PeakRule(after=2, mask_after=1, fade_after=2, valley=0.5, fade=0.6, backtrack=0.6, gap=4.5)

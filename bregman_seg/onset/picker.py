@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._peaks import weigh_peaks
+from ._peaks import find_peaks
 from .listeners import LEVEL, NO_ROWS, RISE, TRACE
 from .peaks import PeakRule
 from .states import Meaning
 
 UNKNOWN = -1  # the state of a frame that no model has labelled
-ODDS = 2.0  # an event state multiplies a peak's evidence by this, and any other divides it
+EVENT_WEIGHT = 2.5  # on the evidence of a peak that falls in an event state
+OTHER_WEIGHT = 0.5  # and in any other: not 0, as a model that has heard no onset has no event state
 
 
 class Picked(NamedTuple):
@@ -66,14 +67,13 @@ class Picker:
 
     def _peaks(self, stop: int, end: int, meaning: Meaning | None) -> np.ndarray:
         """Return the index, shift and height of the peaks that are onsets, of shape (3, n)."""
-        rise, level = self.rows[:, RISE].copy(), self.rows[:, LEVEL].copy()
-        index, shift, height, evidence = weigh_peaks(rise, level, stop, end, self.rule)
-        if meaning is not None and self.trigger:
-            evidence *= self.states[index] == UNKNOWN
-        elif meaning is not None:
-            states = self.states[index + meaning.delay]
-            evidence *= np.where(states == UNKNOWN, 1, np.where(meaning.is_event[states], ODDS, 1 / ODDS))
-        return np.array([index, shift, height])[:, evidence * self.sensitivity > 1]
+        weight = np.full(stop - self.margin, float(self.sensitivity))
+        if meaning is not None:
+            delay = 0 if self.trigger else meaning.delay
+            states = self.states[self.margin + delay : stop + delay]
+            votes = np.where(meaning.is_event, EVENT_WEIGHT, OTHER_WEIGHT) * (not self.trigger)
+            weight *= np.where(states == UNKNOWN, 1, votes[states])
+        return find_peaks(self.rows[:, RISE].copy(), self.rows[:, LEVEL].copy(), weight, end, self.rule)
 
     def _entries(self, stop: int, meaning: Meaning) -> np.ndarray:
         """Return the same of the frames that an entry into the trigger state marks."""

@@ -137,7 +137,7 @@ class ICASurprise(SequenceTransformer):
     mixing_ : ndarray of shape (n_sources, n_sources)
         The waveform of each source, one a column.
     frequencies_ : ndarray of shape (n_sources,)
-        Where each waveform is strongest, in Hz.
+        Where each source carries the largest share of the signal, in Hz.
     sr_ : float or None
         Sample rate of the first recording.
     n_iter_ : int
@@ -238,7 +238,7 @@ class ICASurprise(SequenceTransformer):
 
     @property
     def frequencies_(self) -> np.ndarray:
-        return peak_frequencies(self.mixing_)
+        return peak_frequencies(self.components_)
 
     def _check_parameters(self) -> None:
         check_option(self.method, "method", METHODS)
