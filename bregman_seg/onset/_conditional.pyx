@@ -2,45 +2,41 @@
 
 import numpy as np
 
-from libc.math cimport log, sqrt
+from libc.math cimport log
 
 cdef enum:
-    RUN = 8  # bands whose ratios are multiplied before one logarithm is taken
+    RUN = 8  # bands whose ratios are multiplied between checks for overflow, to save logarithms
 
 
-def predict_scales(const double[:, ::1] power, Py_ssize_t context, double spread, double persistence):
-    """Return the magnitude and predicted scale, (n, 2, n_bands), and level, (n,), of the frames after `context`.
+def predict_scales(const double[:, ::1] magnitude, Py_ssize_t context, double spread, double persistence):
+    """Return the scale predicted for each band of the frames after the first `context`.
 
-    A band's scale is the largest of its magnitude one frame ago, `spread` times its neighbours', and `persistence`
-    times its mean over the last `context` frames. The level is the root of the total power. Cost: O(n_bands) a frame.
+    It is the largest of the band's magnitude one frame ago, `spread` times its neighbours', and `persistence` times
+    its mean over the last `context` frames. Cost: O(context * n_bands) a frame.
     """
-    cdef Py_ssize_t n_frames = power.shape[0] - context, n_bands = power.shape[1], t, band, lag
-    if context < 1 or n_frames < 0 or n_bands < 2:
-        raise ValueError(f"power needs 2 bands and {context} frames of context.")
-    bands, levels = np.empty((n_frames, 2, n_bands)), np.empty(n_frames)
-    cdef double[:, :, ::1] out = bands
-    cdef double[::1] level = levels
-    cdef const double[:, ::1] magnitude = np.sqrt(power)
+    cdef Py_ssize_t n_frames = magnitude.shape[0] - context, n_bands = magnitude.shape[1], t, band, lag
+    if context < 1 or n_frames < 0 or n_bands < 1:
+        raise ValueError(f"magnitude needs a band and {context} frames of context.")
+    result = np.empty((n_frames, n_bands))
+    cdef double[:, ::1] out = result
     cdef const double* last
+    cdef const double* older
     cdef double* scale
-    cdef double total, share = persistence / context
+    cdef double share = persistence / context
     with nogil:
         for t in range(n_frames):
-            last, scale, total = &magnitude[t + context - 1, 0], &out[t, 1, 0], 0
+            last, scale = &magnitude[t + context - 1, 0], &out[t, 0]
             for band in range(n_bands):
-                out[t, 0, band] = magnitude[t + context, band]
                 scale[band] = last[band]
             for lag in range(context - 1):
+                older = &magnitude[t + lag, 0]
                 for band in range(n_bands):
-                    scale[band] += magnitude[t + lag, band]
+                    scale[band] += older[band]
             for band in range(n_bands):
                 scale[band] = max(share * scale[band], last[band])
             for band in range(1, n_bands - 1):
                 scale[band] = max(scale[band], spread * max(last[band - 1], last[band + 1]))
-            for band in range(n_bands):
-                total += power[t + context, band]
-            level[t] = sqrt(total)
-    return bands, levels
+    return result
 
 
 def decaying_peak(const double[::1] level, double peak, double decay):
@@ -55,30 +51,36 @@ def decaying_peak(const double[::1] level, double peak, double decay):
     return result
 
 
-def excess_surprise(const double[:, :, ::1] bands, const double[::1] floor, double ordinary):
+def excess_surprise(
+    const double[:, ::1] magnitude, const double[:, ::1] scale, const double[::1] floor, double ordinary
+):
     """Return the sum over bands of ``max(0, log(1 + r**2) - log(1 + ordinary**2))``, for each frame.
 
-    ``r = (magnitude + floor) / (scale + floor)``, from the output of `predict_scales`; ``log(1 + r**2)`` is the
-    surprise of a Cauchy variable `r` scales from its centre. Cost: O(n_bands) a frame.
+    ``r = (magnitude + floor) / (scale + floor)``, and ``log(1 + r**2)`` is the surprise of a Cauchy variable `r`
+    scales from its centre. Cost: O(n_bands) a frame.
     """
-    cdef Py_ssize_t n_frames = bands.shape[0], n_bands = bands.shape[2], t, band, run
-    if floor.shape[0] != n_frames or bands.shape[1] != 2:
-        raise ValueError("bands and floor do not match.")
+    cdef Py_ssize_t n_frames = magnitude.shape[0], n_bands = magnitude.shape[1], t, band, run
+    if floor.shape[0] != n_frames or scale.shape[0] != n_frames or scale.shape[1] != n_bands or n_bands < 1:
+        raise ValueError("magnitude, scale and floor do not match.")
     result = np.zeros(n_frames)
-    cdef double[::1] out = result, odds = np.ones(n_bands + RUN)
-    cdef double ratio, product, lift, unit = 1 / (1 + ordinary * ordinary)
+    cdef double[::1] out = result, buffer = np.ones(n_bands + RUN)
+    cdef double* odds = &buffer[0]
+    cdef const double* now
+    cdef const double* expected
+    cdef double ratio, product, part, lift, unit = 1 / (1 + ordinary * ordinary)
     with nogil:
         for t in range(n_frames):
-            lift = floor[t]
+            now, expected, lift, product = &magnitude[t, 0], &scale[t, 0], floor[t], 1
             if lift <= 0:
                 continue
             for band in range(n_bands):
-                ratio = (bands[t, 0, band] + lift) / (bands[t, 1, band] + lift)
+                ratio = (now[band] + lift) / (expected[band] + lift)
                 odds[band] = max(1.0, (1 + ratio * ratio) * unit)
-            product = 1
             for run in range((n_bands + RUN - 1) // RUN):
+                part = 1
                 for band in range(RUN):
-                    product *= odds[run * RUN + band]
+                    part *= odds[run * RUN + band]
+                product *= part
                 if product > 1e100:
                     out[t] += log(product)
                     product = 1

@@ -1,6 +1,7 @@
 """The power of each frame in narrow bands, measured with sinusoids or with learned sources."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,7 +10,7 @@ from scipy.sparse import csr_array
 
 from ..features.bands import triangles
 from ._fourier import BandPowers
-from .frames import MODEL_RATE, Framing, Resampler, frame_audio, make_resampler
+from .frames import MODEL_RATE, Framing, frame_audio, make_resampler
 
 WINDOW_SECONDS = 0.042  # the longest that 2,048 points hold at 48 kHz; it resolves the harmonics of a bass note
 BANDS_PER_OCTAVE = 24
@@ -40,10 +41,8 @@ def _pool(edges: np.ndarray, frequencies: np.ndarray) -> csr_array:
 
 
 @lru_cache(maxsize=16)
-def _sinusoids(framing: Framing, first_band: int) -> BandPowers | None:
-    edges = EDGES[first_band : np.searchsorted(EDGES, framing.sr / 2) + 2]
-    if len(edges) < 3:
-        return None
+def _sinusoids(framing: Framing) -> BandPowers:
+    edges = EDGES[: np.searchsorted(EDGES, framing.sr / 2) + 2]
     window = np.sin(np.pi * (np.arange(framing.length) + 0.5) / framing.length) ** 2
     window /= window.sum()
     n_fft = max(1 << (framing.length - 1).bit_length(), 4)
@@ -68,26 +67,32 @@ def source_values(stretches: np.ndarray, filters: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(frames) @ filters
 
 
+class Powers(NamedTuple):
+    """The power of each frame in each band, of shape (n_frames, n_bands), and in all."""
+
+    bands: np.ndarray
+    total: np.ndarray
+
+
 class FourierBands:
     """Band powers of a Hann-windowed spectrum."""
 
     def __init__(self, sr: float) -> None:
         self.framing = frame_audio(sr, WINDOW_SECONDS, FOURIER_DELAY)
-        self.sinusoids = _sinusoids(self.framing, 0)
+        self.sinusoids = _sinusoids(self.framing)
 
-    def __call__(self, signal: np.ndarray) -> np.ndarray:
-        """Return the powers of the frames of `signal`, of shape (n_frames, n_bands)."""
-        assert self.sinusoids is not None
-        return self.sinusoids(signal)
+    def __call__(self, signal: np.ndarray) -> Powers:
+        power = self.sinusoids(signal)
+        return Powers(power, power.sum(axis=1))
 
 
 class LearnedBands:
     """Band powers of ICA sources, each put at its peak frequency; and of sinusoids above them."""
 
     def __init__(self, sr: float, components: np.ndarray) -> None:
-        self.resampler: Resampler = make_resampler(sr, len(components), LEARNED_DELAY)
+        self.resampler = make_resampler(sr, len(components), LEARNED_DELAY)
         self.framing = self.resampler.framing
-        self.sinusoids = _sinusoids(self.framing, N_LEARNED)
+        self.sinusoids = _sinusoids(self.framing)
         frequencies = peak_frequencies(components)
         order = np.argsort(frequencies, kind="stable")
         # Scaled so that, as with sinusoids, the bands of white noise add up to its power.
@@ -95,9 +100,9 @@ class LearnedBands:
         self.filters = np.ascontiguousarray(filters[:, order], np.float32)
         self.pool = _pool(EDGES[: N_LEARNED + 2], frequencies[order])
 
-    def __call__(self, signal: np.ndarray) -> np.ndarray:
-        """Return the powers of the frames of `signal`, of shape (n_frames, n_bands)."""
+    def __call__(self, signal: np.ndarray) -> Powers:
         sources = source_values(self.resampler(signal), self.filters)
         power = np.square(sources, dtype=np.float64).reshape(len(sources), -1, len(self.filters)).sum(axis=1)
-        low = np.ascontiguousarray((self.pool @ power.T).T)
-        return low if self.sinusoids is None else np.hstack([low, self.sinusoids(signal)])
+        low, fixed = np.ascontiguousarray((self.pool @ power.T).T), self.sinusoids(signal)
+        # The filters learn to cancel the loudest sounds, so the total is not theirs to measure.
+        return Powers(np.hstack([low, fixed[:, N_LEARNED:]]), fixed.sum(axis=1))

@@ -50,7 +50,7 @@ class ICASurpriseOnset(OwnStreamMixin, TransformerMixin, BaseEstimator, auto_wra
         Samples at 8,000 Hz in a learned model's frame.
     max_iter : int, default=10
         Iterations of ICA in `fit`.
-    n_states : int, default=12
+    n_states : int, default=8
         States of the hidden Markov model.
     n_delays : int, default=5
         Frames of surprise in each of its observations.
@@ -67,7 +67,7 @@ class ICASurpriseOnset(OwnStreamMixin, TransformerMixin, BaseEstimator, auto_wra
     surprise_ : ICASurprise
         The model of the audio.
     hmm_ : BregmanHMM or None
-        The model of the surprise. None for ``picker="peaks"``, and where the audio was too short (about 3 s) or too
+        The model of the surprise. None for ``picker="peaks"``, and where the audio was too short (about 2 s) or too
         still to learn from; peaks are then judged alone.
     event_states_ : ndarray of int
         The states that mark an onset.
@@ -98,7 +98,7 @@ class ICASurpriseOnset(OwnStreamMixin, TransformerMixin, BaseEstimator, auto_wra
         method: str = "conditional",
         frame_length: int = 256,
         max_iter: int = 10,
-        n_states: int = 12,
+        n_states: int = 8,
         n_delays: int = 5,
         trigger_state: int | str | None = None,
         channel: int | None = None,

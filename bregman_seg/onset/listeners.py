@@ -17,7 +17,6 @@ PERSISTENCE = 0.95  # a band that dips may come back to this share of its recent
 ORDINARY = 1.12  # a band this many times its predicted scale is no surprise
 FLOOR = 0.0045  # what is this far below the recent peak level is not heard
 FLOOR_DECAY = math.exp(-1 / (4 * FRAME_RATE))  # by a factor e in 4 s
-TRACE_KNEE = 4.0  # nats; the chain sees the logarithm of larger surprises, which is nearer to Gaussian
 PAPER_DELAY = 0.007
 RISE_WEIGHT = 0.25  # makes the paper's signals about as jumpy as the conditional model's
 
@@ -27,11 +26,6 @@ TRACE = 1  # the same, on a scale that suits Gaussian states
 RISE = 2  # zero while nothing new happens
 LEVEL = 3  # the root of the frame's power
 NO_ROWS = np.empty((0, 4))
-
-
-def compress(rise: np.ndarray | float) -> np.ndarray:
-    """Return `rise` on a scale that suits Gaussian states."""
-    return np.log1p(np.divide(rise, TRACE_KNEE))
 
 
 class Listener(Protocol):
@@ -51,7 +45,8 @@ class Listener(Protocol):
 class Waiting(NamedTuple):
     """Frames whose floor is not known yet, and the peak level so far."""
 
-    bands: np.ndarray
+    magnitudes: np.ndarray
+    scales: np.ndarray
     levels: np.ndarray
     peak: float
 
@@ -68,24 +63,27 @@ class ConditionalListener:
         self.bands = LearnedBands(self.framing.sr, density.components[0])
 
     def push(self, signal: np.ndarray) -> np.ndarray:
-        bands, levels = predict_scales(self.bands(signal), CONTEXT, SPREAD, PERSISTENCE)
-        held = self.waiting or Waiting(bands[:0], levels[:0], 0.0)
-        peaks = decaying_peak(levels, held.peak, FLOOR_DECAY)
-        bands, levels = np.concatenate([held.bands, bands]), np.concatenate([held.levels, levels])
-        n_ready = max(len(levels) - self.lookahead, 0)
-        self.waiting = Waiting(bands[n_ready:], levels[n_ready:], peaks[-1])
-        return self._rows(bands[:n_ready], levels[:n_ready], peaks[len(peaks) - n_ready :])
+        power, total = self.bands(signal)
+        heard = np.sqrt(power[CONTEXT:].sum(axis=1))
+        magnitudes, levels = np.sqrt(power, out=power), np.sqrt(total[CONTEXT:])
+        new = magnitudes[CONTEXT:], predict_scales(magnitudes, CONTEXT, SPREAD, PERSISTENCE), levels
+        *held, peak = self.waiting or Waiting(new[0][:0], new[1][:0], levels[:0], 0.0)
+        peaks = decaying_peak(heard, peak, FLOOR_DECAY)
+        magnitudes, scales, levels = map(np.concatenate, zip(held, new, strict=True))
+        n = max(len(levels) - self.lookahead, 0)
+        self.waiting = Waiting(magnitudes[n:], scales[n:], levels[n:], peaks[-1])
+        return self._rows(magnitudes[:n], scales[:n], levels[:n], peaks[len(peaks) - n :])
 
     def flush(self) -> np.ndarray:
         if self.waiting is None:
             return NO_ROWS
-        bands, levels, peak = self.waiting
-        return self._rows(bands, levels, np.full(len(levels), peak))
+        magnitudes, scales, levels, peak = self.waiting
+        return self._rows(magnitudes, scales, levels, np.full(len(levels), peak))
 
     @staticmethod
-    def _rows(bands: np.ndarray, levels: np.ndarray, peaks: np.ndarray) -> np.ndarray:
-        surprise = excess_surprise(bands, FLOOR * peaks, ORDINARY)
-        return np.array([surprise, compress(surprise), surprise, levels]).T
+    def _rows(magnitudes: np.ndarray, scales: np.ndarray, levels: np.ndarray, peaks: np.ndarray) -> np.ndarray:
+        surprise = excess_surprise(magnitudes, scales, FLOOR * peaks, ORDINARY)
+        return np.array([surprise, np.log1p(surprise), surprise, levels]).T
 
 
 class PaperListener:

@@ -10,8 +10,11 @@ from .peaks import PeakRule
 from .states import Meaning
 
 UNKNOWN = -1  # the state of a frame that no model has labelled
-EVENT_WEIGHT = 2.5  # on the evidence of a peak that falls in an event state
-OTHER_WEIGHT = 0.5  # and in any other: not 0, as a model that has heard no onset has no event state
+EVENT_WEIGHT = 2.0  # on the evidence of a peak that falls in an event state
+OTHER_WEIGHT = 0.7  # and in any other: not 0, as a model that has heard no onset has no event state
+# Vibrato and beating make small regular bumps too. So a peak that passes only by its state must closely follow two
+# that did not need that help.
+BUSY_FRAMES = 200
 
 
 class Picked(NamedTuple):
@@ -36,6 +39,7 @@ class Picker:
         self.states = np.full(self.margin, UNKNOWN)
         self.n_decided = 0
         self.previous = -np.inf
+        self.clear = (-np.inf, -np.inf)  # the last two onsets that needed no help
 
     def push(self, rows: np.ndarray, states: np.ndarray, meaning: Meaning | None) -> Picked:
         """Take the next rows and the next states, which may lag behind them."""
@@ -54,39 +58,47 @@ class Picker:
     def _decide(self, stop: int, end: int, meaning: Meaning | None) -> Picked:
         if stop == self.margin:
             return Picked(np.empty(0, np.intp), np.empty(0), np.empty(0))
-        found = self._peaks(stop, end, meaning)
-        if self.trigger and meaning is not None:
-            both = np.concatenate([found, self._entries(stop, meaning)], axis=1)
-            found = both[:, np.argsort(both[0], kind="stable")]
+        found = self._candidates(stop, end, meaning)
         frames = found[0].astype(np.intp) + (self.n_decided - self.margin)
         positions = frames + found[1]
-        kept = self._spaced(positions)
+        kept = self._accept(positions, found[3])
         n_new = stop - self.margin
         self.rows, self.states, self.n_decided = self.rows[n_new:], self.states[n_new:], self.n_decided + n_new
         return Picked(frames[kept], positions[kept], found[2, kept])
 
-    def _peaks(self, stop: int, end: int, meaning: Meaning | None) -> np.ndarray:
-        """Return the index, shift and height of the peaks that are onsets, of shape (3, n)."""
-        weight = np.full(stop - self.margin, float(self.sensitivity))
-        if meaning is not None:
-            delay = 0 if self.trigger else meaning.delay
-            states = self.states[self.margin + delay : stop + delay]
-            votes = np.where(meaning.is_event, EVENT_WEIGHT, OTHER_WEIGHT) * (not self.trigger)
-            weight *= np.where(states == UNKNOWN, 1, votes[states])
-        return find_peaks(self.rows[:, RISE].copy(), self.rows[:, LEVEL].copy(), weight, end, self.rule)
+    def _candidates(self, stop: int, end: int, meaning: Meaning | None) -> np.ndarray:
+        """Return the index, shift, height and clearness (0 or 1) of each, in order, of shape (4, n)."""
+        rise, level = self.rows[:, RISE].copy(), self.rows[:, LEVEL].copy()
+
+        def peaks(weight: np.ndarray) -> np.ndarray:
+            return find_peaks(rise, level, weight * self.sensitivity, end, self.rule)
+
+        if meaning is None:
+            found = peaks(np.ones(stop - self.margin))
+        elif self.trigger:
+            found = np.hstack([peaks(1.0 * (self.states[self.margin : stop] == UNKNOWN)), self._entries(stop, meaning)])
+            found = found[:, np.argsort(found[0], kind="stable")]
+        else:
+            states = self.states[self.margin + meaning.delay : stop + meaning.delay]
+            weight = np.where(states == UNKNOWN, 1, np.where(meaning.is_event, EVENT_WEIGHT, OTHER_WEIGHT)[states])
+            found = peaks(weight)
+            return np.vstack([found, np.isin(found[0], peaks(np.minimum(weight, 1))[0])])
+        return np.vstack([found, np.ones(found.shape[1])])
 
     def _entries(self, stop: int, meaning: Meaning) -> np.ndarray:
-        """Return the same of the frames that an entry into the trigger state marks."""
+        """Return the index, shift and height of the frames that an entry into the trigger state marks."""
         states = self.states[self.margin + meaning.delay - 1 : stop + meaning.delay]
         inside = (states != UNKNOWN) & meaning.is_event[states]
         index = self.margin + np.flatnonzero(inside[1:] & ~inside[:-1])
         step = np.maximum(self.rows[index, TRACE] - self.rows[index - 1, TRACE], 0)
         return np.array([index, np.zeros(len(index)), step])[:, step >= (1 / self.sensitivity - 1) * abs(meaning.rise)]
 
-    def _spaced(self, positions: np.ndarray) -> list[int]:
+    def _accept(self, positions: np.ndarray, clearness: np.ndarray) -> list[int]:
         kept = []
-        for index, position in enumerate(positions.tolist()):
-            if position - self.previous >= self.rule.gap:
+        for index, (position, clear) in enumerate(zip(positions.tolist(), clearness.tolist(), strict=True)):
+            if position - self.previous >= self.rule.gap and (clear or position - self.clear[0] < BUSY_FRAMES):
                 kept.append(index)
                 self.previous = position
+                if clear:
+                    self.clear = self.clear[1], position
         return kept

@@ -7,13 +7,14 @@ import numpy as np
 from ..features import DelayEmbedding
 from ..pipeline.rows import run_to_end
 from ..stream import Stream
-from .listeners import RISE, TRACE, compress
+from .listeners import RISE, TRACE
 
 if TYPE_CHECKING:
     from ..models import BregmanHMM
 
 FRAMES_PER_STATE = 25  # fewer are too short to learn from
-EVENT_SURPRISE = 4.0  # nats
+EVENT_STEP = 2.0  # an event state's shape rises to this many nats above
+EVENT_CONTRAST = 2.0  # this multiple of its lowest point
 VARIANCE_FLOOR = 1e-2  # digital silence gives a constant signal, whose state would have no variance
 VITERBI_FRAMES = 60_000
 
@@ -32,7 +33,7 @@ class Chain(NamedTuple):
 
     def series(self, rows: np.ndarray) -> np.ndarray:
         """Return the column of a listener's `rows` that the model sees, of shape (n_frames, 1)."""
-        return compress(rows[:, [RISE]]) if self.trigger is None else rows[:, [TRACE]]
+        return np.log1p(rows[:, [RISE]]) if self.trigger is None else rows[:, [TRACE]]
 
     def embedder(self) -> Stream:
         """Open a stream from `series` to the model's observations."""
@@ -69,11 +70,13 @@ class Meaning(NamedTuple):
 def interpret(means: np.ndarray, chain: Chain) -> Meaning:
     """Return the meaning of states from their mean shapes, of shape (n_states, n_delays), with no labels.
 
-    Grouped, a state is an event if it expects a real surprise in the middle of its window. A single trigger is the
+    Grouped, a state is an event if its shape has a bump near the middle of the window. A single trigger is the
     state with the steepest step anywhere in its shape, unless one is named.
     """
     if chain.trigger is None:
-        return Meaning(means[:, chain.reach] > compress(EVENT_SURPRISE), chain.reach, 0.0)
+        shapes = np.expm1(means)
+        tops = shapes[:, chain.reach - 1 : chain.reach + 2].max(axis=1)
+        return Meaning(tops > EVENT_STEP + EVENT_CONTRAST * shapes.min(axis=1), chain.reach, 0.0)
     steps = means[:, :-1] - means[:, 1:]
     state = int(steps.max(axis=1).argmax()) if chain.trigger == "auto" else int(chain.trigger)
     return Meaning(np.arange(len(means)) == state, int(steps[state].argmax()), steps[state].max())
