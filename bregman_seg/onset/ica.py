@@ -8,6 +8,7 @@ import numpy as np
 from scipy.fft import dct
 
 DITHER = 0.01  # noise, relative to the frames, that keeps an empty band from being magnified without bound
+OVERLOAD = 10.0  # a source whose median square is above this is rescaled at once
 DAMPING = 0.3  # least curvature in a Newton step, since most pairs of sources are nearly Gaussian
 
 
@@ -110,6 +111,10 @@ def equivariant_step(
     here enough that the factor is never singular. A `spherical` model changes only its scale.
     """
     sources = frames @ components.T
+    # Normalised steps would take minutes to catch up with music that follows a quiet start.
+    power = np.median(sources**2, axis=None if spherical else 0, keepdims=True)
+    gains = np.where(power > OVERLOAD, 1 / np.sqrt(1 - step + step * power), 1)
+    components, sources = components * gains.T, sources * gains
     identity = np.eye(len(components))
     gradient = law.score_and_der(sources)[0].T @ sources / len(frames) - identity
     if spherical:

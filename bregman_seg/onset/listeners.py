@@ -17,6 +17,7 @@ PERSISTENCE = 0.95  # a band that dips may come back to this share of its recent
 ORDINARY = 1.12  # a band this many times its predicted scale is no surprise
 FLOOR = 0.0045  # what is this far below the recent peak level is not heard
 FLOOR_DECAY = math.exp(-1 / (4 * FRAME_RATE))  # by a factor e in 4 s
+ANTICIPATION = 0.5  # the least share of a hop's level that the tilted bands will hold
 PAPER_DELAY = 0.007
 RISE_WEIGHT = 0.25  # makes the paper's signals about as jumpy as the conditional model's
 
@@ -67,6 +68,8 @@ class ConditionalListener:
         heard = np.sqrt(power[CONTEXT:].sum(axis=1))
         magnitudes, levels = np.sqrt(power, out=power), np.sqrt(total[CONTEXT:])
         new = magnitudes[CONTEXT:], predict_scales(magnitudes, CONTEXT, SPREAD, PERSISTENCE), levels
+        if not self.lookahead:
+            heard *= self._anticipation(signal, levels)
         *held, peak = self.waiting or Waiting(new[0][:0], new[1][:0], levels[:0], 0.0)
         peaks = decaying_peak(heard, peak, FLOOR_DECAY)
         magnitudes, scales, levels = map(np.concatenate, zip(held, new, strict=True))
@@ -79,6 +82,17 @@ class ConditionalListener:
             return NO_ROWS
         magnitudes, scales, levels, peak = self.waiting
         return self._rows(magnitudes, scales, levels, np.full(len(levels), peak))
+
+    def _anticipation(self, signal: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """Return how much louder each frame is about to get, from the newest hop, which its window all but hides.
+
+        Without this, the faint edge of the first sound after silence would set its own floor, and be timed early.
+        """
+        hop = self.framing.hop
+        newest = signal[:, self.framing.length + (CONTEXT - 1) * hop :][:, : len(levels) * hop]
+        hops = np.ascontiguousarray(newest.reshape(len(signal), -1, hop).swapaxes(0, 1), np.float64)
+        coming = ANTICIPATION * np.sqrt(hops.var(axis=2).sum(axis=1))
+        return np.divide(coming, levels, out=np.ones(len(levels)), where=(coming > levels) & (levels > 0))
 
     @staticmethod
     def _rows(magnitudes: np.ndarray, scales: np.ndarray, levels: np.ndarray, peaks: np.ndarray) -> np.ndarray:

@@ -36,4 +36,4 @@ class PeakRule(NamedTuple):
 
 OFFLINE = PeakRule()
 # A peak cannot wait for a higher one, so it is the later of two that gives way.
-ONLINE = PeakRule(after=2, mask_after=1, fade_after=2, valley=0.5, fade=0.6, backtrack=0.6, gap=4.5)
+ONLINE = PeakRule(after=2, jitter=3.0, mask_after=1, fade_after=2, valley=0.5, fade=0.6, backtrack=0.6, gap=4.5)
