@@ -21,3 +21,8 @@ def check_lengths(lengths: Any, n_frames: int) -> np.ndarray:
             "pass a list of sequences instead."
         )
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.intp)])
+
+
+def is_empty(chunk: Any) -> bool:
+    """Whether `chunk` is a sequence of no rows."""
+    return not chunk if isinstance(chunk, list | tuple) else getattr(chunk, "shape", ())[:1] == (0,)

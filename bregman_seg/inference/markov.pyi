@@ -1,0 +1,6 @@
+import numpy as np
+
+from .recursion import Recursion
+
+class MarkovRecursion(Recursion):
+    def __init__(self, startprob: np.ndarray, transmat: np.ndarray) -> None: ...

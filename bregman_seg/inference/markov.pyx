@@ -1,0 +1,284 @@
+"""Inference in a Markov chain, O(K^2) a frame.
+
+Forward, with the papers' alpha, A and p(x_t | z_t) as `filtered`, `matrix` and `density`::
+
+    filtered[t] = predicted[t] * density[t]        predicted[t + 1] = filtered[t] @ matrix
+
+Backward needs only the filter, so no density is stored and every term is a probability::
+
+    posterior[t] = filtered[t] * (matrix @ (posterior[t + 1] / predicted[t + 1]))
+
+Rows stay unnormalised probabilities while every prediction is large enough to trust. A frame that would break that
+is taken in logs, which also rescales, and is stored as log(filtered) - 1: its sign tells the two kinds apart.
+"""
+
+from libc.math cimport log
+
+from .lanes cimport (
+    LANES, add_logs, add_scaled, best_sum, copy, dispatched, exponentiate, fill, lanes, lane_max, larger, load,
+    logarithm, maximum, padded, scale, splat, store, subtract, total,
+)
+from .products cimport Product, multiply, propagate
+from .recursion cimport Recursion, Span, is_last, weight_at
+from .transitions cimport Transitions, step_backward, step_forward
+
+cdef enum:
+    BLOCK = 48  # frames whose independent work is done together
+    NARROW = 8  # up to this width a row lives in registers
+
+
+cdef inline bint _untrusted(const double* predicted, const double* trusted, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t v
+    cdef lanes shortfall = load(trusted) - load(predicted)
+    for v in range(1, width // LANES):
+        shortfall = larger(shortfall, load(trusted + v * LANES) - load(predicted + v * LANES))
+    return lane_max(shortfall) > 0
+
+
+cdef inline Py_ssize_t _filter_plainly(
+    const Transitions* a, Span* span, Py_ssize_t t, Py_ssize_t stop, const double* density, double* gain,
+    double* carried, double mass, double* scratch, Py_ssize_t width, bint narrow,
+) noexcept nogil:
+    """Go on until a sequence starts or a prediction is untrusted, and return that frame."""
+    cdef double registers[3 * NARROW]
+    cdef double* predicted = &registers[0] if narrow else scratch
+    cdef double* filtered = predicted + width
+    cdef double* following = filtered + width
+    cdef double* row = span.history + t * width
+    cdef const double* matrix = a.matrix
+    cdef Py_ssize_t v
+    cdef double before
+    copy(carried, width, predicted)
+    while True:
+        for v in range(width // LANES):
+            store(filtered + v * LANES, load(predicted + v * LANES) * load(density + v * LANES))
+        propagate(filtered, matrix, width, following, False)
+        before, mass = mass, total(filtered, width)
+        if _untrusted(following, a.trusted, width) or mass < 1e-250:
+            break
+        copy(filtered, width, row)
+        copy(following, width, predicted)
+        gain[0] = mass / before
+        t, row, density, gain = t + 1, row + width, density + width, gain + 1
+        if t == stop or span.first[t]:
+            break
+    copy(predicted, width, carried)
+    return t
+
+
+cdef inline double _filter_in_logs(
+    const double* log_predicted, double* row, double* scratch, Py_ssize_t width
+) noexcept nogil:
+    """Take one frame, and return its log-evidence."""
+    add_logs(log_predicted, row, width, row)
+    cdef double origin = maximum(row, width)
+    subtract(row, width, origin, row)
+    exponentiate(row, width, 0, scratch)
+    cdef double log_mass = log(total(scratch, width))
+    subtract(row, width, log_mass + 1, row)
+    return origin + log_mass
+
+
+cdef inline void _filter(const Transitions* a, Span* span, Py_ssize_t width, bint narrow) noexcept nogil:
+    cdef double origins[BLOCK]
+    cdef double gains[BLOCK]
+    cdef double* predicted = span.carry
+    cdef double* log_predicted = predicted + width
+    cdef double* scratch = predicted + 2 * width
+    cdef double* densities = predicted + 5 * width
+    cdef double* row
+    cdef double mass
+    cdef bint in_logs
+    cdef Py_ssize_t i, n, reached, begin = span.begin, t = span.begin
+    while begin < span.end:
+        n = min(BLOCK, span.end - begin)
+        fill(gains, BLOCK, 1)
+        for i in range(n):
+            row = span.history + (begin + i) * width
+            origins[i] = maximum(row, width)
+            subtract(row, width, origins[i], row)
+        exponentiate(span.history + begin * width, n * width, 0, densities)
+        while t < begin + n:
+            row = span.history + t * width
+            in_logs = span.first[t] or row[-width] < 0
+            if span.first[t]:
+                copy(a.log_start, width, log_predicted)
+            elif in_logs:
+                step_forward(a, row - width, log_predicted, scratch)
+                subtract(log_predicted, width, -1, log_predicted)
+            if in_logs:
+                exponentiate(log_predicted, width, 0, predicted)
+                mass = 1
+            else:
+                propagate(row - width, a.matrix, width, predicted, False)
+                mass = total(row - width, width)
+            if not _untrusted(predicted, a.trusted, width):
+                reached = _filter_plainly(
+                    a, span, t, begin + n, densities + (t - begin) * width, &gains[t - begin], predicted, mass,
+                    scratch, width, narrow,
+                )
+                if reached > t:
+                    t = reached
+                    continue
+            if not in_logs:
+                logarithm(predicted, width, -log(mass), log_predicted)
+            origins[t - begin] += _filter_in_logs(log_predicted, row, scratch, width)
+            t += 1
+        logarithm(gains, padded(n), 0, gains)
+        for i in range(n):
+            span.out[begin - span.begin + i] = origins[i] + gains[i]
+        begin += n
+
+
+cdef inline void _read_filter(const double* row, Py_ssize_t width, double* out) noexcept nogil:
+    if row[0] < 0:
+        exponentiate(row, width, -1, out)
+    else:
+        scale(row, width, 1 / total(row, width), out)
+
+
+cdef inline Py_ssize_t _smooth_plainly(
+    const Transitions* a, Span* span, Py_ssize_t t, Py_ssize_t begin, double* ratios, double* carried,
+    double* scratch, Py_ssize_t width, bint narrow,
+) noexcept nogil:
+    """Go back until a sequence ends or a row is in logs, and return that frame. `ratios` comes holding predictions."""
+    cdef double registers[2 * NARROW]
+    cdef double* posterior = &registers[0] if narrow else scratch
+    cdef double* ratio = posterior + width
+    cdef const double* row
+    cdef double* kept
+    cdef Py_ssize_t v, j
+    copy(carried, width, posterior)
+    while True:
+        row, kept = span.history + t * width, ratios + (t - begin) * width
+        for v in range(width // LANES):
+            j = v * LANES
+            store(ratio + j, load(posterior + j) * (splat(1) / larger(load(kept + j), splat(1e-280))))
+        scale(ratio, width, weight_at(span, t), kept)
+        propagate(ratio, a.transposed, width, posterior, False)
+        for v in range(width // LANES):
+            store(posterior + v * LANES, load(posterior + v * LANES) * load(row + v * LANES))
+        copy(posterior, width, span.out + (t - span.begin) * width)
+        t -= 1
+        if t < begin or span.first[t + 1] or row[-width] < 0:
+            break
+    copy(posterior, width, carried)
+    return t
+
+
+cdef inline void _smooth(const Transitions* a, Span* span, Py_ssize_t width, bint narrow) noexcept nogil:
+    cdef double* posterior = span.carry
+    cdef double* zeros = posterior + width
+    cdef double* scratch = posterior + 2 * width
+    cdef double* ratios = posterior + 5 * width
+    cdef double* flows = ratios + BLOCK * width  # the transition counts, but for the factor `matrix`
+    cdef double* rows
+    cdef double* out
+    cdef Py_ssize_t i, n, begin, t = span.end - 1
+    if span.counts != NULL:
+        fill(flows, width * width, 0)
+    while t >= span.begin:
+        begin = max(span.begin, t + 1 - BLOCK)
+        n, rows = t + 1 - begin, span.history + begin * width
+        multiply(Product(n, a.n_states, width, rows, width, 1, a.matrix, width, zeros, 0, ratios, width, NULL, 0))
+        while t >= begin:
+            if not is_last(span, t) and span.history[t * width] >= 0:
+                t = _smooth_plainly(a, span, t, begin, ratios, posterior, scratch, width, narrow)
+                continue
+            out = span.out + (t - span.begin) * width
+            if is_last(span, t):
+                _read_filter(span.history + t * width, width, out)
+            else:
+                step_backward(a, span.history + t * width, posterior, out, weight_at(span, t), span.counts + width, scratch)
+            copy(out, width, posterior)
+            fill(ratios + (t - begin) * width, width, 0)
+            t -= 1
+        if span.counts != NULL:
+            multiply(Product(a.n_states, n, width, rows, 1, width, ratios, width, flows, width, flows, width, NULL, 0))
+    if span.counts != NULL:
+        for i in range(width * width):
+            span.counts[width + i] += flows[i] * a.matrix[i]
+        for t in range(span.begin, span.end):
+            if span.first[t]:
+                add_scaled(span.out + (t - span.begin) * width, width, weight_at(span, t), span.counts)
+
+
+cdef inline void _maximise(const Transitions* a, Span* span, Py_ssize_t width, bint narrow) noexcept nogil:
+    """Viterbi's forward pass: each row becomes the log-probability of the best path to each state."""
+    cdef double registers[2 * NARROW]
+    cdef double* best = &registers[0] if narrow else span.carry
+    cdef double* predicted = best + width
+    cdef double* row
+    cdef Py_ssize_t t, v
+    cdef double top
+    copy(span.history + max(span.begin - 1, 0) * width, width, best)
+    for t in range(span.begin, span.end):
+        row = span.history + t * width
+        if span.first[t]:
+            copy(a.log_start, width, predicted)
+        else:
+            propagate(best, a.log_matrix, width, predicted, True)
+        top = maximum(row, width)
+        for v in range(width // LANES):
+            store(best + v * LANES, load(predicted + v * LANES) + (load(row + v * LANES) - splat(top)))
+        top = maximum(best, width)
+        if top < -1e3:  # large sums would round small differences away
+            subtract(best, width, top, best)
+        copy(best, width, row)
+
+
+cdef dispatched _forward(const Transitions* a, Span* span) noexcept nogil:
+    if a.width == 4:
+        _filter(a, span, 4, True)
+    elif a.width == NARROW:
+        _filter(a, span, NARROW, True)
+    else:
+        _filter(a, span, a.width, False)
+
+
+cdef dispatched _backward(const Transitions* a, Span* span) noexcept nogil:
+    if a.width == 4:
+        _smooth(a, span, 4, True)
+    elif a.width == NARROW:
+        _smooth(a, span, NARROW, True)
+    else:
+        _smooth(a, span, a.width, False)
+
+
+cdef dispatched _viterbi(const Transitions* a, Span* span) noexcept nogil:
+    if a.width == 4:
+        _maximise(a, span, 4, True)
+    elif a.width == NARROW:
+        _maximise(a, span, NARROW, True)
+    else:
+        _maximise(a, span, a.width, False)
+
+
+cdef class MarkovRecursion(Recursion):
+    """The counts are a row of expected first states, then a matrix of expected transitions."""
+
+    def __init__(self, startprob, transmat):
+        super().__init__(len(startprob))
+        self.set_transitions(startprob, transmat)
+        self.forward_size = (5 + BLOCK) * self.width
+        self.backward_size = self.forward_size + self.width * self.width
+
+    cdef void run_forward(self, Span* span, bint best) noexcept nogil:
+        if best:
+            _viterbi(&self.arcs, span)
+        else:
+            _forward(&self.arcs, span)
+
+    cdef void run_backward(self, Span* span) noexcept nogil:
+        _backward(&self.arcs, span)
+
+    cdef void run_backtrack(self, Span* span, Py_ssize_t* path) noexcept nogil:
+        cdef Py_ssize_t t, state = 0
+        cdef const double* log_arcs
+        for t in range(span.n_frames - 1, -1, -1):
+            log_arcs = span.carry if is_last(span, t) else self.arcs.log_transposed + state * self.width
+            state = best_sum(span.history + t * self.width, log_arcs, self.n_states)
+            path[t] = state
+
+    cdef void read_filter(self, const double* row, double* out) noexcept nogil:
+        _read_filter(row, self.width, out)

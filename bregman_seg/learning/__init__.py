@@ -1,0 +1,1 @@
+"""How parameters move: starts, batch EM and the online schedules."""

@@ -1,0 +1,98 @@
+"""Decide whether recent frames hold a sound that no state fits."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bregman_seg.learning.clustering import bisect
+from bregman_seg.learning.space import Space
+
+SHORTEST = 3  # frames; one odd frame is an outlier, not a state
+LEAST_FRAMES = 6  # to judge the noise by
+NATS = 14.0  # noise alone passes the bar about once in exp(NATS) tries
+
+
+class Birth(NamedTuple):
+    """The rows that seed a new state. After a split, `kept` are those that the state `parent` keeps."""
+
+    rows: np.ndarray
+    parent: int = -1
+    kept: np.ndarray | None = None
+
+
+def _noise(gaps: np.ndarray, n_features: int) -> tuple[float, float]:
+    """Take frames' divergences from their mean to be a scaled chi-square, and return its mean and degrees of freedom."""
+    low, median, high = np.sort(gaps)[[len(gaps) // 4, len(gaps) // 2, 3 * len(gaps) // 4]]
+    freedom = min(max(2 * (1.35 * median / (high - low)) ** 2, 1), n_features) if high > low else n_features
+    return median / (1 - 2 / (9 * freedom)) ** 3, freedom
+
+
+def novel_run(space: Space, centres: np.ndarray, sizes: np.ndarray, n_pending: int) -> Birth | None:
+    """Return the run of the last `n_pending` points that most needs a centre of its own, if any does.
+
+    It is a likelihood-ratio test. `sizes` says how many frames each centre was learned from.
+    """
+    n, n_features = space.points.shape
+    if n < LEAST_FRAMES or n_pending < SHORTEST:
+        return None
+    divergences = space.divergences(centres)
+    nearest, misfit = divergences.argmin(axis=1), divergences.min(axis=1)
+    gaps = 2 * space.divergence.midpoint_divergences(space.points, 1, space.potential)
+    noise, freedom = _noise(gaps, n_features)
+    settled = _noise(misfit[: max(n - n_pending, n // 2)], n_features)[0]
+    # Where neighbours are closer to each other than to their centre, a run is worth fewer independent frames.
+    redundancy = max(2 * settled / noise - 1, 1) if noise > 0 else 1
+    lengths = SHORTEST << np.arange(int(np.log2(n_pending / SHORTEST)) + 1)
+    ends = [np.arange(n, n - n_pending + length - 1, -(length // 2)) for length in lengths]
+    end, length = np.concatenate(ends), np.repeat(lengths, list(map(len, ends)))
+
+    def over_runs(values: np.ndarray, shorter: int = 0) -> np.ndarray:
+        sums = np.cumsum(np.concatenate([np.zeros_like(values[:1]), values[n - n_pending :]]), axis=0)
+        return sums[end - shorter - n + n_pending] - sums[end - length - n + n_pending]
+
+    averages = np.clip(over_runs(space.points) / length[:, None], space.points.min(axis=0), space.points.max(axis=0))
+    heights = over_runs(space.potential)
+    gain = over_runs(misfit) - (heights - length * space.divergence.potential(averages))
+    level = np.maximum(noise * np.minimum(redundancy, length), over_runs(gaps, 1) / (length - 1))
+    doubt = (1 + length / sizes[nearest[end - 1]]) * (1 + LEAST_FRAMES / n)  # about the old centre, and the noise
+    bar = level / freedom * (freedom + 2 * np.sqrt(freedom * NATS) + 2 * NATS) * doubt
+    bar += 1e-9 * np.abs(heights) + over_runs(_blur(space, centres)[nearest]) + 1e-200
+    best = (gain / bar).argmax()
+    return Birth(np.arange(end[best] - length[best], end[best])) if gain[best] > bar[best] else None
+
+
+def _blur(space: Space, centres: np.ndarray) -> np.ndarray:
+    """Return a bound on how far the prior holds each centre from its own frames."""
+    moved = space.centres(centres, 1.0)
+    return space.divergence.pairwise(centres, moved).diagonal()
+
+
+def hidden_pair(space: Space, centres: np.ndarray, rng: np.random.RandomState, *, force: bool = False) -> Birth | None:
+    """Return a split of a state whose points form two groups, in any order; with `force`, of the widest state.
+
+    The groups are found on half of the points and judged on the rest: in many dimensions any cloud splits cleanly.
+    """
+    divergences = space.divergences(centres)
+    nearest = divergences.argmin(axis=1)
+    for parent in np.argsort(-np.bincount(nearest, divergences.min(axis=1), len(centres)))[:3].tolist():
+        rows = np.flatnonzero(nearest == parent)
+        if len(rows) < 2 * LEAST_FRAMES:
+            continue
+        own = space.subset(rows)
+        sides = own.divergences(bisect(own.subset(slice(0, None, 2)), rng).centres) @ [1, -1]
+        second, held = sides > 0, sides[1::2]
+        groups = held[held > 0], held[held <= 0]
+        if min(map(len, groups)) < 2:
+            continue
+        deviation = np.sqrt(sum(group.var() * len(group) for group in groups) / (len(held) - 2))
+        # Halves of a normal cloud lie 2.7 of their deviations apart, and those of a uniform one 3.5.
+        if force or groups[0].mean() - groups[1].mean() > (3.3 + 30 / len(held) + 3 / np.sqrt(len(held))) * deviation:
+            return Birth(rows[second != second[0]], parent, rows[second == second[0]])
+    return None
+
+
+def is_shuffled(space: Space, centres: np.ndarray) -> bool:
+    """Whether the points jump between the centres as if in no order, so that waiting will bring nothing new."""
+    nearest = space.divergences(centres).argmin(axis=1)
+    chance = 1 - ((np.bincount(nearest) / len(nearest)) ** 2).sum()
+    return len(nearest) >= 32 and chance > 0.2 and np.mean(nearest[1:] != nearest[:-1]) > 0.7 * chance

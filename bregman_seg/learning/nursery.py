@@ -1,0 +1,77 @@
+"""When a stream looks for new states, and what it does on finding one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bregman_seg.learning.births import SHORTEST, Birth, hidden_pair, is_shuffled, novel_run
+from bregman_seg.learning.learner import ANCHOR, Learner, Pace
+from bregman_seg.learning.space import Space
+from bregman_seg.learning.tape import RECENT, Tape
+
+CHEAP = 2**13  # entries; with more, a routine search would cost more than the learning, and alarms must do
+PATIENCE = 1000  # frames without a birth after which a mixture uses a spare component anyway
+
+
+class Nursery:
+    """Watches one stream while some states are unborn.
+
+    It searches before each M-step, and a few frames after any frame that fits far worse than those before it.
+    """
+
+    def __init__(self) -> None:
+        self.alarm = np.inf
+        self.wait: int | None = None  # frames until the search that an alarm asked for
+
+    def watch(self, learner: Learner, tape: Tape, n_frames: int) -> int:
+        """Look at frames that were just written, and return how many may pass before a search."""
+        rows = slice(tape.size, tape.size + n_frames)
+        best = tape.history[rows, : learner.n_born_states].max(axis=1)
+        surprise = tape.surprise[rows] = -best - learner.model.emissions.base_measure(tape.frames[rows])
+        if self.wait is None and surprise.max() > self.alarm:
+            self.wait = int((surprise > self.alarm).argmax()) + SHORTEST
+        if self.wait is not None:
+            n_frames = min(n_frames, self.wait)
+            self.wait -= n_frames
+        return n_frames
+
+    def search(self, learner: Learner, pace: Pace, tape: Tape, *, routine: bool) -> None:
+        """Give birth to the states that the uncounted frames call for."""
+        n_pending = min(tape.size - tape.counted, RECENT if routine else 4 * SHORTEST)
+        thorough = routine and learner.n_seen >= learner.split_at
+        if thorough:
+            learner.split_at = learner.n_seen + min(learner.n_seen // 2, 2048)
+        n_before = learner.n_born
+        if thorough or self.wait is not None or n_pending * tape.frames.shape[1] <= CHEAP:
+            X = tape.recent(RECENT if thorough else n_pending + 32)
+            space = Space(learner.blueprint.family, learner.model.emissions.calibration, X)
+            while learner.n_born < learner.model.n_labels and (birth := _find(learner, space, n_pending, thorough)):
+                if birth.kept is not None:
+                    learner.reseed(int(learner.model.labels[birth.parent]), X[birth.kept])
+                learner.reseed(learner.n_born, X[birth.rows])
+        recent = tape.surprise[tape.size - n_pending : tape.size]
+        if learner.n_born > n_before:
+            learner.model = replace(
+                learner.model, chain=learner.model.chain.maximise(learner.statistics.counts, pace.fixed | {"durations"})
+            )
+            tape.refilter(learner.model)
+            recent[-SHORTEST:] = np.median(tape.surprise[max(tape.size - 32, 0) : tape.size])
+        elif not routine:
+            self.alarm = max(self.alarm, recent.max())
+        if routine and n_pending:
+            low, middle, high = np.sort(recent)[[n_pending // 4, n_pending // 2, 3 * n_pending // 4]]
+            self.alarm = middle + max(4 * (high - low), 6)
+        self.wait = None
+
+
+def _find(learner: Learner, space: Space, n_pending: int, thorough: bool) -> Birth | None:
+    emissions, n_states = learner.model.emissions, learner.n_born_states
+    centres = space.embed(emissions.family.typical_frames(emissions)[:n_states])
+    sizes = np.maximum(learner.sizes()[:n_states] - ANCHOR, SHORTEST if learner.n_counted else 1)
+    birth = novel_run(space, centres, sizes, n_pending)
+    if birth is None and thorough:
+        restless = not learner.blueprint.sequential and (
+            learner.n_seen - learner.born_at >= PATIENCE or is_shuffled(space, centres)
+        )
+        birth = hidden_pair(space, centres, np.random.RandomState(learner.n_born), force=restless)
+    return birth

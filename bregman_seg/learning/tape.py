@@ -1,0 +1,68 @@
+"""The recent past of a stream, in bounded memory."""
+
+import numpy as np
+
+from bregman_seg.learning.model import Model
+
+RECENT = 256  # frames that are kept for calibration and births
+
+
+class Tape:
+    """Frames and the filter's history. Rows up to `size` are filled; those from `counted` and `labelled` on still
+    wait for the E-step and for their label."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.frames = np.zeros((0, model.emissions.means.shape[1]))
+        self.history = np.zeros((0, model.chain.recursion.row_size))
+        self.surprise = np.zeros(0)
+        self.first = np.zeros(0, dtype=np.uint8)
+        self.carry = np.zeros(model.chain.recursion.forward_size)
+        self.size = self.counted = self.labelled = 0
+
+    def follow(self, model: Model) -> None:
+        """Go on with new parameters. The kernel rebuilds its carry from the history."""
+        if model is not self.model:
+            self.model, self.carry = model, np.zeros(model.chain.recursion.forward_size)
+
+    def write(self, X: np.ndarray) -> None:
+        """Put frames after the filled rows and score them; `filter` takes them in."""
+        if self.size + len(X) > len(self.frames):
+            self._make_room(len(X))
+        frames = self.frames[self.size : self.size + len(X)]
+        frames[...] = X
+        self.model.emissions.score(frames, self.history, self.size)
+
+    def filter(self, n_frames: int) -> None:
+        """Take in this many of the frames that were written."""
+        end = self.size + n_frames
+        self.model.chain.recursion.forward(self.history, self.first, self.size, end, self.carry, np.empty(n_frames))
+        self.size = end
+
+    def refilter(self, model: Model) -> None:
+        """Take the frames that are not yet counted again, under a model with a new state."""
+        n_frames, self.size = self.size - self.counted, self.counted
+        self.follow(model)
+        if n_frames:
+            self.carry[:] = 0
+            model.emissions.score(self.frames[self.size : self.size + n_frames], self.history, self.size)
+            self.filter(n_frames)
+
+    def recent(self, n_frames: int = RECENT) -> np.ndarray:
+        """Return the latest frames."""
+        return self.frames[max(self.size - min(n_frames, RECENT), 0) : self.size]
+
+    def _make_room(self, n_frames: int) -> None:
+        # A horizon may double before the next move, and its segments need their first frames.
+        reach = 2 * self.model.chain.recursion.reach + 64
+        drop = max(min(self.counted - reach, self.labelled - reach, self.size - RECENT), 0)
+        kept = self.size - drop
+        capacity = max(len(self.frames), 1 << (2 * (kept + n_frames) - 1).bit_length())
+        for name in ("frames", "history", "surprise"):
+            old = getattr(self, name)
+            new = old if capacity == len(old) else np.zeros((capacity, *old.shape[1:]))
+            new[:kept] = old[drop : self.size]
+            setattr(self, name, new)
+        self.first = np.zeros(capacity, dtype=np.uint8)
+        self.first[0] = 1
+        self.size, self.counted, self.labelled = kept, self.counted - drop, self.labelled - drop

@@ -1,0 +1,39 @@
+"""Map over restarts or recordings: on threads, or wherever the active joblib backend runs things."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import TypeVar
+
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_worker = threading.local()
+
+
+def checkpoint() -> None:
+    """End a worker thread's task if its caller has given up, as after Ctrl-C."""
+    if getattr(_worker, "abandoned", None) is not None and _worker.abandoned.is_set():
+        raise CancelledError
+
+
+def spread(function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> list[Result]:
+    """Return the results in the order of `items`, so that sums over them do not depend on `n_jobs`."""
+    if len(items) < 2 or n_jobs == 1:
+        return [function(item) for item in items]
+    backend, _ = get_active_backend(prefer="threads")
+    if not getattr(backend, "supports_sharedmem", False):
+        return Parallel(n_jobs=n_jobs)(delayed(function)(item) for item in items)
+    n_threads = min(effective_n_jobs(n_jobs), len(items))
+    if n_threads == 1:
+        return [function(item) for item in items]
+    # joblib polls for results every 10 ms, which is longer than many a whole E-step.
+    abandoned = threading.Event()
+    with ThreadPoolExecutor(n_threads, initializer=setattr, initargs=(_worker, "abandoned", abandoned)) as pool:
+        try:
+            return list(pool.map(function, items))
+        finally:
+            abandoned.set()

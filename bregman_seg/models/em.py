@@ -1,0 +1,252 @@
+"""Fitting, for every probabilistic model: batch EM in ``fit``, and online EM in its streams."""
+
+import warnings
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from bregman_seg.learning import passes
+from bregman_seg.learning.batch import Fit, Schedule, base_measure, run_em
+from bregman_seg.learning.blueprint import Blueprint
+from bregman_seg.learning.corpus import Corpus
+from bregman_seg.learning.learner import Learner, Pace
+from bregman_seg.learning.model import numbers_by_appearance
+from bregman_seg.learning.online import OnlineDriver
+from bregman_seg.learning.search import fit_cold
+from bregman_seg.models.inputs import Domain, Input, read_input, refuse_positional_lengths
+from bregman_seg.models.known import all_names, read_known
+from bregman_seg.models.probabilistic import ProbabilisticModel
+from bregman_seg.models.settings import (
+    check_size,
+    is_auto,
+    read_blueprint,
+    read_fixed,
+    read_pace,
+    read_restarts,
+    read_size,
+)
+from bregman_seg.models.streaming import LabelStream
+from bregman_seg.parameters import all_or_nothing, check_flag, check_integer, check_number
+
+MOST_BORN = 32  # labels that n_states="auto" keeps room for in a stream
+
+
+class EMStream(LabelStream):
+    """A stream of a probabilistic model. The first frame of a cold one makes the learner."""
+
+    def __init__(self, estimator: "EMModel", blueprint: Blueprint, pace: Pace | None, lag: int) -> None:
+        super().__init__(estimator, Domain(blueprint.family, blueprint.allow_missing), lag)
+        self.blueprint, self.pace = blueprint, pace
+        self.driver: OnlineDriver | None = None
+
+    def _take(self, X: np.ndarray) -> np.ndarray:
+        if self.driver is None:
+            if not self.estimator.__sklearn_is_fitted__():
+                check_size(self.blueprint, X.shape[1])
+                self.estimator._learner = Learner.cold(self.blueprint, X[:1].astype(np.float64))
+            self.driver = OnlineDriver(self.estimator._learner, self.pace, int(self.latency))
+        return self._labels(self._following().push(X))
+
+    def _flush(self) -> np.ndarray:
+        return self._nothing() if self.driver is None else self._labels(self._following().flush())
+
+    def _following(self) -> OnlineDriver:
+        """Return the driver, on the estimator's present learner."""
+        assert self.driver is not None
+        learner = self.estimator._learner
+        if learner is not self.driver.learner:
+            if learner.lineage != self.driver.learner.lineage:
+                raise ValueError(
+                    "The estimator was fitted anew while this stream was open; open a new one with stream()."
+                )
+            self.driver.learner = learner
+        return self.driver
+
+    def _labels(self, probabilities: np.ndarray) -> np.ndarray:
+        self._probabilities = probabilities
+        return self.estimator._named(probabilities.argmax(axis=1))
+
+
+class EMModel(ProbabilisticModel):
+    """The methods that learn. A subclass spells out the parameters, and names its chain in ``_kind``."""
+
+    _kind: ClassVar[str]
+    max_iter: int
+    tol: float
+    verbose: int
+    warm_start: bool
+
+    def fit(self, X: Any, y: Any = None, *, lengths: Any = None, known_states: Any = None) -> Self:
+        """Learn the parameters by batch EM.
+
+        Parameters
+        ----------
+        X : array of shape (n_frames, n_features), or a list of them
+            One sequence or several. A list may also hold paths of .npy files, or functions that return a sequence;
+            these are loaded by the worker that needs them.
+        y : None
+            Ignored; known labels go in `known_states`.
+        lengths : list of int, optional
+            The lengths of sequences that are stacked in `X`.
+        known_states : array of shape (n_frames,), or a list of them, optional
+            State numbers or names, with -1 or None where a frame's, or a whole sequence's, is unknown. Names come back
+            from `predict`.
+
+        Returns
+        -------
+        self
+        """
+        refuse_positional_lengths(X, y)
+        with all_or_nothing(self):
+            schedule, restarts = self._schedule(), read_restarts(self)
+            warm = check_flag(self.warm_start, "warm_start") and self.__sklearn_is_fitted__()
+            blueprint = self._learner.blueprint if warm else self._blueprint()
+            data = read_input(
+                self, X, Domain(blueprint.family, blueprint.allow_missing), lengths=lengths, reset=not warm
+            )
+            if not warm:
+                vars(self).pop("state_names_", None)
+            if known_states is not None:
+                blueprint, data = self._with_known(blueprint, data, known_states, warm)
+            check_size(blueprint, data.corpus.n_features)
+            fit = (
+                self._refit(data.corpus, schedule)
+                if warm
+                else fit_cold(
+                    blueprint,
+                    data.corpus,
+                    schedule,
+                    restarts,
+                    auto=self._is_auto and not (known_states is not None and _all_known(data)),
+                )
+            )
+            self._keep(blueprint, fit, data, renumber=not (warm or blueprint.is_numbered or known_states is not None))
+        if not fit.converged and schedule.tol > 0:
+            message = f"EM did not converge in max_iter={self.max_iter} iterations. Raise max_iter or tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    @classmethod
+    def _from_parameters(cls, **params: Any) -> Self:
+        estimator = cls(**params)
+        blueprint = estimator._blueprint()
+        assert blueprint.means is not None
+        check_size(blueprint, blueprint.means.shape[1])
+        if blueprint.family.has_covariances and blueprint.covariances is None:
+            raise ValueError(f"divergence={blueprint.family.name!r} needs covariances.")
+        calibration = blueprint.guess_calibration()
+        estimator._learner = Learner.of(blueprint, blueprint.model(blueprint.emissions(calibration), blueprint.chain()))
+        estimator.n_features_in_ = blueprint.means.shape[1]
+        return estimator
+
+    @property
+    def _is_auto(self) -> bool:
+        return is_auto(getattr(self, "n_states", None))
+
+    def _blueprint(self, n_labels: int | None = None, *, live: bool = False) -> Blueprint:
+        """Return the checked parameters. The background is the last label, but a cold stream's first."""
+        n_labels = n_labels or read_size(self, MOST_BORN if live else None)
+        blueprint = read_blueprint(self, self._kind, n_labels, 0 if live and self.means_init is None else n_labels - 1)
+        read_pace(self)
+        return blueprint
+
+    def _schedule(self) -> Schedule:
+        verbose = self.verbose is True or (self.verbose is not False and check_integer(self.verbose, "verbose", 0))
+        return Schedule(
+            check_integer(self.max_iter, "max_iter", 1),
+            check_number(self.tol, "tol"),
+            read_fixed(self.fixed),
+            _report if verbose else None,
+        )
+
+    def _with_known(self, blueprint: Blueprint, data: Input, known_states: Any, warm: bool) -> tuple[Blueprint, Input]:
+        known = read_known(
+            known_states, data, tuple(self.state_names_.tolist()) if "state_names_" in vars(self) else None
+        )
+        if self._is_auto and not warm:
+            blueprint = self._blueprint(max(known.n_labels + (blueprint.background is not None), 1))
+        if known.n_labels > blueprint.n_labels:
+            raise ValueError(
+                f"known_states needs {known.n_labels} states, but the model has only {blueprint.n_labels}."
+            )
+        if known.names is not None:
+            self.state_names_ = np.array(known.names)
+        return blueprint, replace(data, corpus=data.corpus.knowing(known.labels))
+
+    def _refit(self, corpus: Corpus, schedule: Schedule) -> Fit:
+        wanted = self._blueprint()
+        if wanted.family.name != self._model.emissions.family.name or not (
+            self._is_auto
+            or np.array_equal(np.sort(np.bincount(wanted.labels)), np.sort(np.bincount(self._model.labels)))
+        ):
+            raise ValueError(
+                "warm_start=True cannot change the number of states or the divergence; fit with warm_start=False."
+            )
+        return run_em(self._model, corpus, schedule, base_measure(self._model, corpus))
+
+    def _keep(self, blueprint: Blueprint, fit: Fit, data: Input, *, renumber: bool) -> None:
+        model, statistics = fit.model, fit.statistics
+        labels = data.corpus.map(partial(passes.decode, model))
+        if renumber:
+            numbers = numbers_by_appearance(labels, model.n_labels)
+            model, states = model.relabelled(numbers)
+            statistics = statistics.take(states)
+            for piece in labels:
+                numbers.take(piece, out=piece, mode="clip")
+        blueprint = replace(blueprint, n_labels=model.n_labels, background=model.background)
+        n_frames, lineage = (
+            data.corpus.n_frames,
+            vars(self)["_learner"].lineage + 1 if self.__sklearn_is_fitted__() else 0,
+        )
+        self._learner = Learner(
+            blueprint, model, model.n_labels, statistics, n_seen=n_frames, n_batch=n_frames, lineage=lineage
+        )
+        if "state_names_" in vars(self):
+            self.state_names_ = np.array(all_names(tuple(self.state_names_.tolist()), model.n_labels, model.background))
+        self.reset_stream()
+        self.labels_ = data.gather([self._named(piece) for piece in labels])
+        self.lower_bounds_, self.lower_bound_ = fit.lower_bounds, float(fit.lower_bounds[-1])
+        self.n_iter_, self.converged_ = len(fit.lower_bounds), fit.converged
+
+    def _open(self, learn: bool, lag: int) -> EMStream:
+        blueprint = self._learner.blueprint if self.__sklearn_is_fitted__() else self._blueprint(live=True)
+        return EMStream(self, blueprint, read_pace(self) if learn else None, lag)
+
+
+class OnePassMixin(EMModel):
+    """A `fit` that is one causal pass from a cold start."""
+
+    def fit(self, X: Any, y: Any = None, *, lengths: Any = None) -> Self:  # type: ignore[override]
+        """Forget all, and learn from one causal pass. ``labels_`` holds what was said at the time.
+
+        Parameters
+        ----------
+        X : array of shape (n_frames, n_features), or a list of them
+            One sequence or several.
+        y : None
+            Ignored.
+        lengths : list of int, optional
+            The lengths of sequences that are stacked in `X`.
+
+        Returns
+        -------
+        self
+        """
+        refuse_positional_lengths(X, y)
+        with all_or_nothing(self):
+            before = vars(self.reset_stream()).pop("_learner", None)
+            self.labels_ = self._pass_over(X, lengths)
+            self._learner.lineage = 0 if before is None else before.lineage + 1
+            self.n_iter_ = 1
+        return self
+
+
+def _all_known(data: Input) -> bool:
+    return all(part.known is not None and part.known.min() >= 0 for part in data.corpus.parts)
+
+
+def _report(iteration: int, objective: float) -> None:
+    print(f"Iteration {iteration}: objective {objective:.6f}")
