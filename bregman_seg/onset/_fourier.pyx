@@ -6,12 +6,14 @@ from libc.string cimport memset
 
 
 cdef extern from "fourier.h" nogil:
-    enum: LANES
-    ctypedef struct Lanes:
+    enum: GROUP
+    ctypedef struct Point:
         pass
+    unsigned flush_denormals()
+    void restore_denormals(unsigned)
     void load_frames(const float*, const int*, const int*, const float*, Py_ssize_t, float*)
-    void transform(Lanes*, Py_ssize_t, const float*)
-    void square_bins(const Lanes*, Py_ssize_t, const float*, const float*, Py_ssize_t, double*)
+    void transform(Point*, Py_ssize_t, const float*)
+    void square_bins(const Point*, Py_ssize_t, const float*, const float*, Py_ssize_t, double*)
     void pool_bins(const double*, const int*, const int*, const double*, Py_ssize_t, Py_ssize_t, double*)
 
 
@@ -39,13 +41,13 @@ cdef class BandPowers:
         if filters.shape[1] != n_fft // 2 + 1:
             raise ValueError(f"filters of shape {filters.shape} do not match n_fft={n_fft}.")
         self.arguments = window, n_fft, hop, filters
-        self.hop, self.half, self.width = hop, n_fft // 2, LANES + (len(window) - 1) // hop
+        self.hop, self.half, self.width = hop, n_fft // 2, GROUP + (len(window) - 1) // hop
         reversed_bits = np.zeros(1, np.intc)
         while len(reversed_bits) < self.half:
             reversed_bits = np.concatenate([2 * reversed_bits, 2 * reversed_bits + 1])
         sample = np.arange(len(window))
         self.source = (sample % hop * self.width + sample // hop).astype(np.intc)
-        self.target = ((2 * reversed_bits[sample // 2] + sample % 2) * LANES).astype(np.intc)
+        self.target = ((2 * reversed_bits[sample // 2] + sample % 2) * GROUP).astype(np.intc)
         self.window = window.astype(np.float32)
         self.turn = np.exp(-2j * np.pi * np.arange(n_fft) / n_fft).astype(np.complex64).view(np.float32)
         self.leak = np.fft.rfft(window, n_fft).astype(np.complex64).view(np.float32)
@@ -65,11 +67,13 @@ cdef class BandPowers:
         if not self.bins.shape[0]:
             return result
         cdef double[:, ::1] out = result
-        cdef float[::1] columns = np.zeros(hop * width, np.float32), z = aligned(2 * self.half * LANES, np.float32)
-        cdef double[::1] power = aligned(self.n_bins * LANES, np.float64)
+        cdef float[::1] columns = np.zeros(hop * width, np.float32), z = aligned(2 * self.half * GROUP, np.float32)
+        cdef double[::1] power = aligned(self.n_bins * GROUP, np.float64)
+        cdef unsigned mode
         with nogil:
-            for group in range((n_frames + LANES - 1) // LANES):
-                first = group * LANES
+            mode = flush_denormals()
+            for group in range((n_frames + GROUP - 1) // GROUP):
+                first = group * GROUP
                 for channel in range(signal.shape[0]):
                     # With one hop in each column, the same sample of consecutive frames is contiguous.
                     for column in range(width):
@@ -78,8 +82,9 @@ cdef class BandPowers:
                             columns[j * width + column] = signal[channel, start + j]
                     memset(&z[0], 0, z.shape[0] * sizeof(float))
                     load_frames(&columns[0], &self.source[0], &self.target[0], &self.window[0], length, &z[0])
-                    transform(<Lanes*>&z[0], self.half, &self.turn[0])
-                    square_bins(<Lanes*>&z[0], self.half, &self.turn[0], &self.leak[0], self.n_bins, &power[0])
+                    transform(<Point*>&z[0], self.half, &self.turn[0])
+                    square_bins(<Point*>&z[0], self.half, &self.turn[0], &self.leak[0], self.n_bins, &power[0])
                     pool_bins(&power[0], &self.bounds[0], &self.bins[0], &self.weights[0], n_bands,
-                              min(<Py_ssize_t>LANES, n_frames - first), &out[first, 0])
+                              min(<Py_ssize_t>GROUP, n_frames - first), &out[first, 0])
+            restore_denormals(mode)
         return result

@@ -1,30 +1,27 @@
-/* The steps of a fast Fourier transform of LANES frames at once. Every inner loop runs across the frames, so it
+/* The steps of a fast Fourier transform of GROUP frames at once. Every inner loop runs across the frames, so it
    vectorises with no shuffles, and a frame's result does not depend on its neighbours. */
 
 #include <stddef.h>
 
-#define LANES 8
+#include "lanes.h"
 
-#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__)
-#define WIDEST __attribute__((target_clones("arch=x86-64-v3", "default")))
-#else
-#define WIDEST
-#endif
+#define GROUP 8
 
-typedef struct { float re[LANES], im[LANES]; } Lanes;
+/* One complex point of each frame. */
+typedef struct { float re[GROUP], im[GROUP]; } Point;
 
 /* Window the frames, less their first sample. Sample j of each frame is at columns + source[j]. */
-WIDEST static void load_frames(const float *__restrict columns, const int *source, const int *target,
+DISPATCHED static void load_frames(const float *__restrict columns, const int *source, const int *target,
                                const float *window, ptrdiff_t length, float *__restrict z) {
     for (ptrdiff_t j = 0; j < length; j++) {
         const float *from = columns + source[j], weight = window[j];
         float *to = z + target[j];
-        for (int l = 0; l < LANES; l++) to[l] = weight * (from[l] - columns[l]);
+        for (int l = 0; l < GROUP; l++) to[l] = weight * (from[l] - columns[l]);
     }
 }
 
-static inline void butterfly2(Lanes *__restrict a, Lanes *__restrict b) {
-    for (int l = 0; l < LANES; l++) {
+static inline void butterfly2(Point *__restrict a, Point *__restrict b) {
+    for (int l = 0; l < GROUP; l++) {
         const float re = b->re[l], im = b->im[l];
         b->re[l] = a->re[l] - re, b->im[l] = a->im[l] - im;
         a->re[l] += re, a->im[l] += im;
@@ -32,11 +29,11 @@ static inline void butterfly2(Lanes *__restrict a, Lanes *__restrict b) {
 }
 
 /* turn[k] and turn[k + 1] are the real and imaginary parts of the twiddle of c; b and d take its square and cube. */
-static inline void butterfly4(Lanes *__restrict a, Lanes *__restrict b, Lanes *__restrict c, Lanes *__restrict d,
+static inline void butterfly4(Point *__restrict a, Point *__restrict b, Point *__restrict c, Point *__restrict d,
                               const float *turn, ptrdiff_t k) {
     const float cr = turn[k], ci = turn[k + 1], br = turn[2 * k], bi = turn[2 * k + 1];
     const float dr = turn[3 * k], di = turn[3 * k + 1];
-    for (int l = 0; l < LANES; l++) {
+    for (int l = 0; l < GROUP; l++) {
         const float b_re = b->re[l] * br - b->im[l] * bi, b_im = b->re[l] * bi + b->im[l] * br;
         const float c_re = c->re[l] * cr - c->im[l] * ci, c_im = c->re[l] * ci + c->im[l] * cr;
         const float d_re = d->re[l] * dr - d->im[l] * di, d_im = d->re[l] * di + d->im[l] * dr;
@@ -50,14 +47,14 @@ static inline void butterfly4(Lanes *__restrict a, Lanes *__restrict b, Lanes *_
 }
 
 /* Transform n complex points in place, from bit-reversed order. turn holds exp(-2 pi i k / (2 n)) for k < 2 n. */
-WIDEST static void transform(Lanes *z, ptrdiff_t n, const float *turn) {
+DISPATCHED static void transform(Point *z, ptrdiff_t n, const float *turn) {
     ptrdiff_t span = n;
     while (span >= 4) span /= 4;
     if (span == 2)
         for (ptrdiff_t i = 0; i < n; i += 2) butterfly2(z + i, z + i + 1);
     for (; span < n; span *= 4) {
         const ptrdiff_t step = n / span;
-        for (Lanes *group = z; group < z + n; group += 4 * span)
+        for (Point *group = z; group < z + n; group += 4 * span)
             for (ptrdiff_t j = 0; j < span; j++)
                 butterfly4(group + j, group + j + span, group + j + 2 * span, group + j + 3 * span, turn, j * step);
     }
@@ -65,28 +62,28 @@ WIDEST static void transform(Lanes *z, ptrdiff_t n, const float *turn) {
 
 /* Unpack the real transform of 2 n points from z, take out the frame's mean, and square. leak is the transform of the
    window, which sums to 1. The squares are doubles, since those of very loud or quiet floats do not fit in one. */
-WIDEST static void square_bins(const Lanes *__restrict z, ptrdiff_t n, const float *turn, const float *leak,
+DISPATCHED static void square_bins(const Point *__restrict z, ptrdiff_t n, const float *turn, const float *leak,
                                ptrdiff_t n_bins, double *__restrict power) {
     for (ptrdiff_t k = 0; k < n_bins; k++) {
-        const Lanes *a = z + (k & (n - 1)), *b = z + ((n - k) & (n - 1));
+        const Point *a = z + (k & (n - 1)), *b = z + ((n - k) & (n - 1));
         const float tr = turn[2 * k], ti = turn[2 * k + 1], lr = leak[2 * k], li = leak[2 * k + 1];
-        for (int l = 0; l < LANES; l++) {
+        for (int l = 0; l < GROUP; l++) {
             const float mean = z->re[l] + z->im[l], odd_re = a->im[l] + b->im[l], odd_im = b->re[l] - a->re[l];
             const double re = 0.5f * (a->re[l] + b->re[l] + odd_re * tr - odd_im * ti) - mean * lr;
             const double im = 0.5f * (a->im[l] - b->im[l] + odd_re * ti + odd_im * tr) - mean * li;
-            power[k * LANES + l] = re * re + im * im;
+            power[k * GROUP + l] = re * re + im * im;
         }
     }
 }
 
 /* Add each band's weighted sum of bins, a row of a CSR matrix, to the first n_frames rows of out. */
-WIDEST static void pool_bins(const double *power, const int *bounds, const int *bins, const double *weights,
+DISPATCHED static void pool_bins(const double *power, const int *bounds, const int *bins, const double *weights,
                              ptrdiff_t n_bands, ptrdiff_t n_frames, double *out) {
     for (ptrdiff_t band = 0; band < n_bands; band++) {
-        double sum[LANES] = {0};
+        double sum[GROUP] = {0};
         for (int i = bounds[band]; i < bounds[band + 1]; i++) {
-            const double *bin = power + (ptrdiff_t)bins[i] * LANES, weight = weights[i];
-            for (int l = 0; l < LANES; l++) sum[l] += weight * bin[l];
+            const double *bin = power + (ptrdiff_t)bins[i] * GROUP, weight = weights[i];
+            for (int l = 0; l < GROUP; l++) sum[l] += weight * bin[l];
         }
         for (ptrdiff_t l = 0; l < n_frames; l++) out[l * n_bands + band] += sum[l];
     }

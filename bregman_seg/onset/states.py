@@ -1,16 +1,14 @@
 """The hidden Markov model of the surprise signal's shapes, and what its states mean."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..features import DelayEmbedding
+from ..models import BregmanHMM
 from ..pipeline.rows import run_to_end
 from ..stream import Stream
 from .listeners import RISE, TRACE
-
-if TYPE_CHECKING:
-    from ..models import BregmanHMM
 
 FRAMES_PER_STATE = 25  # fewer are too short to learn from
 EVENT_STEP = 2.0  # an event state's shape rises to this many nats above
@@ -43,10 +41,8 @@ class Chain(NamedTuple):
         """Return the model's observations of a whole recording, newest first in each row."""
         return run_to_end(self.embedder(), self.series(rows))
 
-    def fit(self, sequences: list[np.ndarray], random_state: Any) -> "BregmanHMM | None":
+    def fit(self, sequences: list[np.ndarray], random_state: Any) -> BregmanHMM | None:
         """Return the model of embedded `sequences`, or None if they are too short or too still to learn from."""
-        from ..models import BregmanHMM
-
         if len(np.unique(np.concatenate(sequences), axis=0)) < FRAMES_PER_STATE * self.n_states:
             return None
         return BregmanHMM(
@@ -85,7 +81,7 @@ def interpret(means: np.ndarray, chain: Chain) -> Meaning:
 class ViterbiStream(Stream):
     """Observations in, the most likely states out, for ten minutes at a time."""
 
-    def __init__(self, hmm: "BregmanHMM") -> None:
+    def __init__(self, hmm: BregmanHMM) -> None:
         self.hmm = hmm
         self.held: list[np.ndarray] = []
 

@@ -1,0 +1,25 @@
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from bregman_seg import ICASurprise, ICASurpriseOnset
+
+AUDIO = (
+    dict.fromkeys(
+        ["check_methods_sample_order_invariance", "check_methods_subset_invariance"], "samples are in time order"
+    )
+    | dict.fromkeys(["check_fit1d", "check_fit2d_predict1d"], "a 1-D array is mono audio")
+    | {"check_n_features_in_after_fitting": "columns are channels, of which any number will do"}
+)
+
+
+# At 100 Hz a hop is one sample, so there is a row of surprise for each row of the checks' data.
+@parametrize_with_checks(
+    [
+        ICASurprise(100, frame_length=96, max_iter=1),
+        ICASurprise(100, method="pca"),
+        ICASurpriseOnset(100, frame_length=96, max_iter=1),
+        ICASurpriseOnset.fast(100),
+    ],
+    expected_failed_checks=lambda estimator: AUDIO,
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
