@@ -1,0 +1,64 @@
+"""The only classes that a model file can hold.
+
+A key is what the file says, and never changes. When a class moves or is renamed, only its address here does.
+"""
+
+from pkgutil import resolve_name
+
+_PUBLIC = (
+    "BregmanChangeDetector",
+    "BregmanHMM",
+    "BregmanHSMM",
+    "BregmanKMeans",
+    "BregmanMixture",
+    "DelayEmbedding",
+    "Empirical",
+    "Framewise",
+    "Geometric",
+    "ICASurprise",
+    "ICASurpriseOnset",
+    "NegativeBinomial",
+    "OnlineHMM",
+    "OnlineHSMM",
+    "Poisson",
+    "STFT",
+    "Segmentation",
+    "Segmenter",
+    "SpectrumNormalizer",
+    "StickyKMeans",
+    "StreamingPipeline",
+)
+ADDRESSES = {name: f"bregman_seg:{name}" for name in _PUBLIC} | {
+    "Pipeline": "sklearn.pipeline:Pipeline",
+    "bernoulli": "bregman_seg.divergences:Bernoulli",
+    "gaussian_diag": "bregman_seg.divergences:GaussianDiag",
+    "gaussian_full": "bregman_seg.divergences:GaussianFull",
+    "itakura_saito": "bregman_seg.divergences:ItakuraSaito",
+    "kl": "bregman_seg.divergences:KullbackLeibler",
+    "poisson": "bregman_seg.divergences:GeneralisedKL",
+    "squared_euclidean": "bregman_seg.divergences:SquaredEuclidean",
+    "calibration": "bregman_seg.divergences:Calibration",
+    "emissions": "bregman_seg.divergences:Emissions",
+    "moments": "bregman_seg.divergences:Moments",
+    "blueprint": "bregman_seg.learning.blueprint:Blueprint",
+    "counts": "bregman_seg.learning.chains:Counts",
+    "independent": "bregman_seg.learning.chains:Independent",
+    "markov": "bregman_seg.learning.chains:Markov",
+    "semi_markov": "bregman_seg.learning.chains:SemiMarkov",
+    "learner": "bregman_seg.learning.learner:Learner",
+    "model": "bregman_seg.learning.model:Model",
+    "statistics": "bregman_seg.learning.model:Statistics",
+}
+
+
+def class_named(name: str) -> type:
+    """Return the class that a file calls `name`."""
+    if name not in ADDRESSES:
+        raise ValueError(f"it names the unknown class {name!r}")
+    return resolve_name(ADDRESSES[name])
+
+
+def name_of(cls: type) -> str | None:
+    """Return what a file calls exactly this class. A subclass has no name, since its code would be lost."""
+    homonyms = (name for name, address in ADDRESSES.items() if address.endswith(f":{cls.__name__}"))
+    return next((name for name in homonyms if class_named(name) is cls), None)
