@@ -23,14 +23,15 @@ cdef inline bint masked(const double* s, Py_ssize_t reach, Py_ssize_t step, cons
 
 
 cdef inline bint stands_out(const double* s, Py_ssize_t after, double weight, const Rule* rule) noexcept nogil:
-    """Whether ``s[0]``, times `weight`, is high against the mean and the background of the frames around it."""
+    """Whether ``s[0]`` is high against the frames around it. A `weight` above 1 eases all but the contrast."""
     cdef double rising = (s - 2)[0], falling = s[2] if rule.after > 2 else rising
     cdef double mass = weight * (s[0] + rule.shoulder * (rising + falling)), total = 0
     cdef Py_ssize_t n_frames = rule.before + after, n_below = 0, u
     if mass <= rule.least:
         return False
-    # The highest background b that the peak would clear: contrast * b + jitter * sqrt(b) = weight * s[0].
-    cdef double root = (sqrt(rule.jitter ** 2 + 4 * rule.contrast * weight * s[0]) - rule.jitter) / (2 * rule.contrast)
+    # The highest background b that the peak would clear: contrast * b + jitter / weight * sqrt(b) = s[0].
+    cdef double jitter = rule.jitter / weight
+    cdef double root = (sqrt(jitter * jitter + 4 * rule.contrast * s[0]) - jitter) / (2 * rule.contrast)
     for u in range(-rule.before, after):
         total += s[u]
         n_below += s[u] < root * root

@@ -87,7 +87,7 @@ class FourierBands:
 
 
 class LearnedBands:
-    """Band powers of ICA sources, each put at its peak frequency; and of sinusoids above them."""
+    """Band powers of ICA sources, each put at its peak frequency, held in check by those of sinusoids."""
 
     def __init__(self, sr: float, components: np.ndarray) -> None:
         self.resampler = make_resampler(sr, len(components), LEARNED_DELAY)
@@ -103,6 +103,9 @@ class LearnedBands:
     def __call__(self, signal: np.ndarray) -> Powers:
         sources = source_values(self.resampler(signal), self.filters)
         power = np.square(sources, dtype=np.float64).reshape(len(sources), -1, len(self.filters)).sum(axis=1)
-        low, fixed = np.ascontiguousarray((self.pool @ power.T).T), self.sinusoids(signal)
-        # The filters learn to cancel the loudest sounds, so the total is not theirs to measure.
-        return Powers(np.hstack([low, fixed[:, N_LEARNED:]]), fixed.sum(axis=1))
+        learned, fixed = (self.pool @ power.T).T, self.sinusoids(signal)
+        total, low = fixed.sum(axis=1), fixed[:, :N_LEARNED]
+        # Learned filters cancel what they expect, which uncovers faint notes, but they leak what they do not. So
+        # they may lower a band's power, by half as many decibels as they propose, and never raise it.
+        np.minimum(low, np.sqrt(low * learned[:, : low.shape[1]]), out=low)
+        return Powers(fixed, total)

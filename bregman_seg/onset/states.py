@@ -11,9 +11,12 @@ from ..stream import Stream
 from .listeners import RISE, TRACE
 
 FRAMES_PER_STATE = 25  # fewer are too short to learn from
-EVENT_STEP = 2.0  # an event state's shape rises to this many nats above
+EVENT_STEP = 1.5  # an event state's shape rises to this many nats above
 EVENT_CONTRAST = 2.0  # this multiple of its lowest point
-VARIANCE_FLOOR = 1e-2  # digital silence gives a constant signal, whose state would have no variance
+VARIANCE_FLOOR = 0.03  # digital silence gives a constant signal, whose state would have no variance
+# States are grouped by their mean shapes. Given longer, EM drifts to flat states that differ in variance alone.
+GROUPED_ITERATIONS = 5
+TRIGGER_ITERATIONS = 50
 VITERBI_FRAMES = 60_000
 
 
@@ -49,8 +52,9 @@ class Chain(NamedTuple):
             self.n_states,
             divergence="gaussian_full",
             reg_covar=VARIANCE_FLOOR,
-            n_init=2,
-            max_iter=40,
+            n_init=1,
+            max_iter=GROUPED_ITERATIONS if self.trigger is None else TRIGGER_ITERATIONS,
+            tol=0,
             random_state=random_state,
         ).fit(sequences)
 

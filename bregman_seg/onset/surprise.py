@@ -12,8 +12,9 @@ from ..io.audio import BLOCK_SAMPLES
 from ..io.source import ArrayReader
 from ..parameters import all_or_nothing, check_integer, check_number, check_option
 from ..pipeline import SequenceTransformer
-from ..pipeline.rows import is_empty, join
+from ..pipeline.rows import join
 from ..samples import is_path, is_recording_list
+from ..sequences import is_empty
 from ..stream import Stream
 from .bands import peak_frequencies
 from .densities import (

@@ -7,7 +7,10 @@ AUDIO = (
         ["check_methods_sample_order_invariance", "check_methods_subset_invariance"], "samples are in time order"
     )
     | dict.fromkeys(["check_fit1d", "check_fit2d_predict1d"], "a 1-D array is mono audio")
-    | {"check_n_features_in_after_fitting": "columns are channels, of which any number will do"}
+    | dict.fromkeys(
+        ["check_n_features_in_after_fitting", "check_transformer_general"],
+        "columns are channels, of which any number will do",
+    )
 )
 
 

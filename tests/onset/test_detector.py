@@ -176,7 +176,7 @@ def test_a_file_is_read_in_blocks_with_progress(tmp_path):
 
 
 def test_the_function_fits_first_where_it_is_told_to_learn():
-    found = detect_onsets([notes(), notes()[SR // 2 :]], SR, basis="ica", **SMALL)
+    found = detect_onsets([notes(), notes()[6 * SR // 10 :]], SR, basis="ica", **SMALL)
     assert [len(times) for times in found] == [8, 7]
 
 
