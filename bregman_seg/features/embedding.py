@@ -7,7 +7,8 @@ from sklearn.base import OneToOneFeatureMixin
 
 from ..parameters import all_or_nothing, check_integer
 from ..pipeline import SequenceTransformer
-from ..pipeline.rows import check_rows, is_empty
+from ..pipeline.rows import check_rows
+from ..sequences import is_empty
 from ..stream import Stream
 
 MAX_DELAYS = 4096

@@ -3,18 +3,24 @@
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Tags
 
 from ..parameters import all_or_nothing, check_number
 from ..pipeline import SequenceTransformer
-from ..pipeline.rows import check_rows, is_empty
+from ..pipeline.rows import check_rows
+from ..sequences import is_empty
 from ..stream import Stream
 
 NOISE_QUANTILE = 0.1
 NOISE_SAMPLE = 256  # the most frames kept to estimate it
 NOISE_INTERVAL = 8  # frames kept between two estimates
+# A stream may begin in the middle of a note. So a narrow peak counts as noise only once it has lasted like a hum.
+HUM_FRAMES = 128
+PEAK_WIDTH = 4
+PEAK_RATIO = 20
 ACTIVE_RATIO = 2.2  # a frame this many times the noise (7 dB) is half active
 ACTIVE_SLOPE = 5.0
 ACTIVE_MARGIN = 0.05  # keeps activity off 0 and 1, where the KL divergence is steep
@@ -176,7 +182,11 @@ class SpectrumNormalizer(SequenceTransformer):
 
     def _estimate_noise(self) -> None:
         rank = round(NOISE_QUANTILE * (len(self.noise_sample_) - 1))
-        self.noise_ = np.sort(self.noise_sample_.T)[:, rank].copy()
+        noise = np.sort(self.noise_sample_.T)[:, rank].copy()
+        if len(self.noise_sample_) * self.noise_stride_ < HUM_FRAMES:
+            around = np.sort(sliding_window_view(np.pad(noise, PEAK_WIDTH, mode="edge"), 2 * PEAK_WIDTH + 1))
+            noise = np.where(noise > PEAK_RATIO * around[:, PEAK_WIDTH], around[:, PEAK_WIDTH], noise)
+        self.noise_ = noise
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -236,7 +236,7 @@ class STFT(SequenceTransformer):
         if not fmin and all(value is None for value in (self.sr, self.fmax, self.n_mels, self.n_chroma)):
             return slice(0, n_fft // 2 + 1), None, None
         sr = self._rate("Each of fmin, fmax, n_mels and n_chroma")
-        fmax = sr / 2 if self.fmax is None else min(check_number(self.fmax, "fmax", fmin, above=True), sr / 2)
+        fmax = sr / 2 if self.fmax is None else check_number(self.fmax, "fmax", fmin, above=True)
         bins = np.arange(n_fft // 2 + 1) * sr / n_fft
         kept = slice(int(np.searchsorted(bins, fmin)), int(np.searchsorted(bins, fmax, side="right")))
         if kept.start >= kept.stop or fmin >= fmax:

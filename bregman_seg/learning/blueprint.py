@@ -38,6 +38,7 @@ class Blueprint(Derived):
     n_substates: int = 1
     background: int | None = None  # the label that stands between any two others
     topology: str | np.ndarray = "full"
+    open_choices: tuple[str, ...] = ()  # "background" and "topology", where a batch fit may choose them
     means: np.ndarray | None = None
     covariances: np.ndarray | None = None
     startprob: np.ndarray | None = None

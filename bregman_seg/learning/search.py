@@ -12,6 +12,7 @@ from bregman_seg.learning.blueprint import Blueprint
 from bregman_seg.learning.corpus import Corpus, Part
 from bregman_seg.learning.passes import Sweep
 from bregman_seg.learning.starts import is_complete, start
+from bregman_seg.learning.structure import fit_structure, suits_structure
 from bregman_seg.learning.workers import spread
 
 MOST_AUTO_LABELS = 64
@@ -86,5 +87,10 @@ def choose_size(
 
 def fit_cold(blueprint: Blueprint, corpus: Corpus, schedule: Schedule, restarts: Restarts, *, auto: bool) -> Fit:
     """Return the best model found. With `auto`, the blueprint's number of labels is only the least."""
-    fit = (choose_size if auto else fit_best)(blueprint, calibrate(blueprint, corpus), corpus, schedule, restarts)
+    calibration, by_segments = calibrate(blueprint, corpus), restarts.init == "segments"
+    if (by_segments or blueprint.open_choices) and suits_structure(blueprint):
+        fit = fit_structure(blueprint, calibration, corpus, schedule, auto=auto)
+    else:
+        restarts = restarts._replace(init="k-means++") if by_segments else restarts
+        fit = (choose_size if auto else fit_best)(blueprint, calibration, corpus, schedule, restarts)
     return fit._replace(lower_bounds=fit.lower_bounds + base_measure(fit.model, corpus) / corpus.n_frames)

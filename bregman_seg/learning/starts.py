@@ -17,6 +17,7 @@ from bregman_seg.learning.passes import best_states
 from bregman_seg.learning.space import Space
 
 INITS = ("k-means++", "random", "uniform")
+CHAIN_INITS = (*INITS, "segments")
 
 
 def start(blueprint: Blueprint, emissions: Emissions, sample: Part, init: str, attempt: int, seed: int) -> Model:

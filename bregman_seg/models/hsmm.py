@@ -33,10 +33,12 @@ class BregmanHSMM(SemiMarkovModel):
     n_substates : int, default=1
         Hidden states that each label runs through in order, such as attack, body and decay. The fitted arrays then have
         a row for each hidden state, and ``state_labels_`` says whose it is.
-    background : bool, default=False
-        Whether one of the labels, ``background_state_``, stands between any two others.
+    background : bool or "auto", default=False
+        Whether one of the labels, ``background_state_``, stands between any two others. ``"auto"`` lets a batch
+        fit decide, and implies ``init="segments"``.
     topology : str or bool array of shape (n_states, n_states), default="full"
-        ``"full"``, ``"left_to_right"``, ``"cyclic"``, or which label may follow which.
+        ``"full"``, ``"left_to_right"``, ``"cyclic"``, or which label may follow which. ``"auto"`` lets a batch fit
+        choose between the full and the cyclic one, and implies ``init="segments"``.
     allow_missing : bool, default=False
         Whether NaN is unobserved: entry by entry where the divergence is a sum over features, else the whole frame.
     prior_strength : float, default=0.1
@@ -47,8 +49,10 @@ class BregmanHSMM(SemiMarkovModel):
     fixed : list of str, default=()
         Parameters that learning leaves as they start: any of ``"startprob"`` (``"weights"``), ``"transmat"``,
         ``"means"``, ``"covariances"``, ``"durations"`` and ``"duration_shapes"`` (all of a law but its mean).
-    init : {"k-means++", "random", "uniform"}, default="k-means++"
+    init : {"k-means++", "random", "uniform", "segments"}, default="k-means++"
         How batch EM starts: from Bregman k-means, from random frames, or from a uniform spectrum plus noise.
+        ``"segments"`` cuts the frames where they change and groups the pieces. It suits audio, needs no restarts, and
+        gives way to k-means where a parameter numbers the states.
     n_init : int, default=4
         Restarts; the one with the highest objective is kept.
     max_iter : int, default=100
@@ -113,7 +117,7 @@ class BregmanHSMM(SemiMarkovModel):
         divergence: Any = "squared_euclidean",
         concentration: float | str = "auto",
         n_substates: int = 1,
-        background: bool = False,
+        background: bool | str = False,
         topology: Any = "full",
         allow_missing: bool = False,
         prior_strength: float = 0.1,
@@ -192,7 +196,7 @@ class OnlineHSMM(OnePassMixin, SemiMarkovModel):
         divergence: Any = "squared_euclidean",
         concentration: float | str = "auto",
         n_substates: int = 1,
-        background: bool = False,
+        background: bool | str = False,
         topology: Any = "full",
         allow_missing: bool = False,
         prior_strength: float = 0.1,

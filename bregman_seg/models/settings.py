@@ -12,7 +12,7 @@ from bregman_seg.durations import MAX_DURATION, Duration
 from bregman_seg.learning.blueprint import LAWS, Blueprint
 from bregman_seg.learning.learner import ALGORITHMS, Pace
 from bregman_seg.learning.search import Restarts
-from bregman_seg.learning.starts import INITS
+from bregman_seg.learning.starts import CHAIN_INITS, INITS
 from bregman_seg.models.inputs import Domain
 from bregman_seg.parameters import check_flag, check_integer, check_number, check_option
 
@@ -62,7 +62,8 @@ def read_restarts(estimator: Any) -> Restarts:
     check_n_jobs(estimator.n_jobs)
     n_init = check_integer(estimator.n_init, "n_init", 1, 10_000)
     seeds = check_random_state(estimator.random_state).randint(2**31, size=n_init).tolist()
-    return Restarts(check_option(estimator.init, "init", INITS), seeds)
+    inits = CHAIN_INITS if hasattr(estimator, "topology") else INITS
+    return Restarts(check_option(estimator.init, "init", inits), seeds)
 
 
 def check_n_jobs(n_jobs: Any) -> None:
@@ -108,8 +109,10 @@ def read_blueprint(estimator: Any, kind: Any, n_labels: int, background: int) ->
     if blueprint.sequential:
         n_substates = check_integer(estimator.n_substates, "n_substates", 1, MAX_STATES)
         check_integer(n_labels * n_substates, "n_states * n_substates", 1, MAX_STATES)
-        has_background = check_flag(estimator.background, "background")
+        open_choices = tuple(name for name in ("background", "topology") if is_auto(getattr(estimator, name)))
+        has_background = "background" not in open_choices and _background(estimator.background)
         topology = _topology(estimator.topology, n_labels)
+        blueprint = replace(blueprint, open_choices=open_choices)
         blueprint = replace(
             blueprint, n_substates=n_substates, background=background if has_background else None, topology=topology
         )
@@ -217,9 +220,14 @@ def _transitions(values: Any, blueprint: Blueprint) -> np.ndarray | None:
     return transmat
 
 
+def _background(background: Any) -> bool:
+    return check_flag(background, "background, if it is not 'auto',")
+
+
 def _topology(topology: Any, n_labels: int) -> str | np.ndarray:
     if isinstance(topology, str):
-        return check_option(topology, "topology", ("full", "left_to_right", "cyclic"))
+        check_option(topology, "topology", ("full", "left_to_right", "cyclic", "auto"))
+        return "full" if is_auto(topology) else topology
     allowed = as_array(topology, "topology")
     if allowed.shape != (n_labels, n_labels):
         raise ValueError(

@@ -11,9 +11,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ..parameters import all_or_nothing, check_flag, check_integer
-from ..sequences import is_sequence_list
+from ..sequences import is_empty, is_sequence_list
 from ..stream import Stream
-from .rows import FLOATS, OwnStreamMixin, is_empty, join
+from .rows import FLOATS, OwnStreamMixin, join
 
 UPDATE_INTERVAL = 32
 

@@ -28,11 +28,6 @@ def check_rows(estimator: Any, X: Any, *, reset: bool = False) -> np.ndarray:
     return validate_data(estimator, X, reset=reset, dtype=FLOATS, order="C")
 
 
-def is_empty(chunk: Any) -> bool:
-    """Whether `chunk` is a sequence of no rows."""
-    return not chunk if isinstance(chunk, list | tuple) else getattr(chunk, "shape", ())[:1] == (0,)
-
-
 def join(parts: Sequence[Any]) -> Any:
     """Concatenate a stream's outputs: arrays, of which an empty one may not know its width, or lists of events."""
     if isinstance(parts[0], list):

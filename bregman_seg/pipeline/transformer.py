@@ -8,8 +8,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..parameters import all_or_nothing, check_flag, check_integer
+from ..sequences import is_empty
 from ..stream import Stream
-from .rows import OwnStreamMixin, check_rows, is_empty, run_to_end
+from .rows import OwnStreamMixin, check_rows, run_to_end
 
 
 class _OneSequence(TransformerMixin, BaseEstimator):

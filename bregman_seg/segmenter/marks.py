@@ -1,0 +1,55 @@
+"""The user's label files, and the names that come back from them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..io import read_labels
+from ..models.known import all_names
+from ..samples import is_path
+from ..segmentation import Segmentation
+
+Names = list[int] | list[str]
+
+
+def read_marks(known_states: Any, n_recordings: int) -> tuple[list[Segmentation | None], Names]:
+    """Return each recording's marks with numbers for labels, and the names that those numbers stand for."""
+    if known_states is None:
+        return [None] * n_recordings, []
+    given = known_states if isinstance(known_states, list | tuple) else [known_states]
+    if len(given) != n_recordings:
+        raise ValueError(
+            f"known_states must hold a Segmentation, a label file or None for each of the {n_recordings} "
+            f"recording(s), got {len(given)} entries."
+        )
+    marks = [read_labels(entry) if is_path(entry) else entry for entry in given]
+    for entry in marks:
+        if not (entry is None or isinstance(entry, Segmentation)):
+            raise TypeError(f"known_states must hold Segmentations, paths of label files or None, got {entry!r}.")
+    # -1 is unknown, here as in the models.
+    marks = [None if entry is None else entry.drop(-1) or None for entry in marks]
+    if not any(marks):
+        return marks, []
+    names = np.unique(np.concatenate([entry.labels for entry in marks if entry]))
+    return [
+        entry and replace(entry, labels=np.searchsorted(names, entry.labels.astype(names.dtype))) for entry in marks
+    ], names.tolist()
+
+
+def check_all_heard(names: Names, known: list[np.ndarray]) -> None:
+    """Refuse a name none of whose marks holds a frame, since nothing could be learned of it."""
+    heard = set(np.unique(np.concatenate(known)).tolist())
+    if missing := [name for number, name in enumerate(names) if number not in heard]:
+        raise ValueError(
+            f"known_states marks {missing} only past the end of the audio, or for less than a sixteenth of "
+            "typical_duration. Check that the marks belong to this recording, and are in seconds."
+        )
+
+
+def label_names(marked: Names, n_labels: int, background: int | None) -> np.ndarray:
+    """Return what each label is called: the user's names, then ones that cannot be taken for theirs."""
+    if marked and isinstance(marked[0], str):
+        return np.array(all_names(tuple(map(str, marked)), n_labels, background))
+    numbers = np.array(marked, dtype=np.int64)
+    return np.append(numbers, numbers.max(initial=-1) + 1 + np.arange(n_labels - len(marked)))
