@@ -8,10 +8,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from ..models import BregmanHMM
 from ..parameters import all_or_nothing, check_flag, check_integer, check_number, check_option
-from ..pipeline.rows import OwnStreamMixin
 from ..samples import is_recording_list
 from ..stream import Stream
+from .feeding import AudioFeedMixin
 from .live import Detection, OnsetStream
 from .reading import Progress, Source, as_list, sample_excerpts
 from .states import Chain, interpret
@@ -23,7 +24,7 @@ MAX_DELAYS = 32
 MAX_LAG = 1000
 
 
-class ICASurpriseOnset(OwnStreamMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class ICASurpriseOnset(AudioFeedMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Find onsets as moments of surprise, with no labels.
 
     By default it learns an ICA model of the audio and a hidden Markov model of the shapes in its surprise, whose
@@ -134,7 +135,7 @@ class ICASurpriseOnset(OwnStreamMixin, TransformerMixin, BaseEstimator, auto_wra
         ``progress(description, fraction)`` is called as the work goes on, here and wherever it is accepted.
         """
         model, rng = self._new_model(), check_random_state(self.random_state)
-        excerpts = sample_excerpts(X, Source(self.sr, self.channel, progress), rng)
+        excerpts = sample_excerpts(X, self._source(progress), rng, glance=not self._learns())
         if progress is not None:
             progress("Learning", 0.0)
         model._fit_excerpts(excerpts, excerpts[0].sr, rng)
@@ -145,7 +146,7 @@ class ICASurpriseOnset(OwnStreamMixin, TransformerMixin, BaseEstimator, auto_wra
         if progress is not None:
             progress("Learning", 1.0)
         with all_or_nothing(self):
-            self.reset_stream()._adopt(model, model.n_features_in_, hmm)
+            self.reset_stream()._adopt(model, hmm)
         return self
 
     def predict(self, X: Any, *, progress: Progress = None) -> Any:
@@ -192,7 +193,7 @@ class ICASurpriseOnset(OwnStreamMixin, TransformerMixin, BaseEstimator, auto_wra
         model = self._model(needs_fit=not check_flag(learn, "learn"))
         if (sr := self.sr or getattr(self, "sr_", None)) is None:
             raise ValueError("A stream needs the sample rate: pass sr, in Hz.")
-        return OnsetStream(self, model, sr, learn, check_integer(lag, "lag", 0, MAX_LAG))
+        return OnsetStream(self, self._listen(model, sr, self.channel, learn), check_integer(lag, "lag", 0, MAX_LAG))
 
     def frame_times(self, n_frames: int, sr: float | None = None) -> np.ndarray:
         """Return the times, in seconds, of the first `n_frames` rows of `transform`, for audio at `sr` if given."""
@@ -236,32 +237,43 @@ class ICASurpriseOnset(OwnStreamMixin, TransformerMixin, BaseEstimator, auto_wra
             check_is_fitted(self)
         if not hasattr(self, "surprise_"):
             return new
-        fitted = {name: getattr(self.surprise_, name) for name in ("method", "basis", "frame_length")}
-        if self.hmm_ is not None:
-            fitted["n_states"], fitted["n_delays"] = self.hmm_.means_.shape
-        for name, value in fitted.items():
-            if getattr(self, name) != value:
-                raise ValueError(f"{name}={getattr(self, name)!r}, but it was {value!r} in fitting: call fit again.")
+        for name, value in self._structure().items():
+            if self._fitted_as.get(name) != value:
+                raise ValueError(f"{name}={getattr(self, name)!r} does not suit what was fitted: call fit again.")
         return self.surprise_
 
-    def _listen(self, model: ICASurprise, sr: float) -> SurpriseStream:
-        return SurpriseStream(model, sr, None, self._lookahead(), learn=False)
+    def _structure(self) -> dict[str, Any]:
+        """Return the settings that give what is learned its meaning."""
+        names = ["method", "basis", "frame_length"] + ["picker", "n_states", "n_delays"] * (self.picker == "hmm")
+        structure = {name: getattr(self, name) for name in names}
+        if self.picker == "hmm" and self.method != "conditional":  # a trigger's model sees another signal
+            structure["trigger_state"] = self.trigger_state is None
+        return structure
 
-    def _adopt(self, model: ICASurprise, n_channels: int, hmm: Any) -> None:
-        self.surprise_, self.hmm_, self.n_features_in_ = model, hmm, n_channels
-        self.sr_, self.n_iter_ = getattr(model, "sr_", model.sr), getattr(model, "n_iter_", 1)
+    def _learns(self) -> bool:
+        return self.basis != "fourier" or self.picker != "peaks"
+
+    def _source(self, progress: Progress = None) -> Source:
+        return Source(self.sr, self.channel, progress)
+
+    def _listen(self, model: ICASurprise, sr: float, channel: int | None = None, learn: bool = False) -> SurpriseStream:
+        return SurpriseStream(model, sr, channel, self._lookahead(), learn)
+
+    def _learning_stream(self, sr: float) -> Stream:
+        return OnsetStream(self, self._listen(self._model(needs_fit=False), sr, learn=True))
+
+    def _adopt(self, model: ICASurprise, hmm: BregmanHMM | None) -> None:
+        self.surprise_, self.hmm_, self._fitted_as = model, hmm, self._structure()
+        self.sr_, self.n_iter_, self.n_features_in_ = model.sr_, model.n_iter_, model.n_features_in_
 
     def _each(self, X: Any, progress: Progress, work: Callable[[OnsetStream, Any], Any]) -> Any:
         model, results = self._model(needs_fit=True), []
         for audio in as_list(X):
-            with Source(self.sr, self.channel, progress).open(audio, "Finding onsets") as (sr, blocks):
-                results.append(work(OnsetStream(self, model, sr, learn=False, lag=0, whole=True), blocks))
+            with self._source(progress).open(audio, "Finding onsets") as (sr, blocks):
+                results.append(work(OnsetStream(self, self._listen(model, sr), whole=True), blocks))
         return results if is_recording_list(X) else results[0]
-
-    def _is_list(self, X: Any) -> bool:
-        return is_recording_list(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.requires_fit = self.basis != "fourier" or self.picker != "peaks"
+        tags.requires_fit = self._learns()
         return tags

@@ -11,7 +11,7 @@ from .listeners import SURPRISE
 from .peaks import OFFLINE, ONLINE
 from .picker import UNKNOWN, Picked, Picker
 from .states import FRAMES_PER_STATE, Meaning, ViterbiStream, interpret
-from .surprise import ICASurprise, SurpriseStream
+from .surprise import SurpriseStream
 
 if TYPE_CHECKING:
     from .detector import ICASurpriseOnset
@@ -102,21 +102,20 @@ class OnsetStream(Stream):
     """Samples in, onset events out."""
 
     def __init__(
-        self, detector: "ICASurpriseOnset", model: ICASurprise, sr: float, learn: bool, lag: int, whole: bool = False
+        self, detector: "ICASurpriseOnset", surprise: SurpriseStream, lag: int = 0, *, whole: bool = False
     ) -> None:
-        self.detector, self.learn = detector, learn
-        self.surprise = SurpriseStream(model, sr, detector.channel, detector._lookahead(), learn)
+        self.detector, self.surprise, self.learn = detector, surprise, surprise.learn
         self.framing = self.surprise.listener.framing
         rule, reach, trigger = ONLINE if detector.online else OFFLINE, 0, False
         self.labeller = None
         if detector.picker == "hmm":
-            self.labeller = Labeller(detector, learn, lag + (0 if detector.online else OFFLINE_LAG), whole)
+            self.labeller = Labeller(detector, self.learn, lag + (0 if detector.online else OFFLINE_LAG), whole)
             reach, trigger = self.labeller.lag + self.labeller.chain.reach, detector.trigger_state is not None
         self.picker = Picker(rule, detector.sensitivity, reach, trigger)
         self.n_frames = 0
         self.wait = self.surprise.listener.lookahead + self.picker.reach
         self.hop = self.framing.hop
-        self.latency = (self.wait + 0.5 + rule.backtrack) * self.hop / sr + self.framing.delay
+        self.latency = (self.wait + 0.5 + rule.backtrack) * self.hop / self.framing.sr + self.framing.delay
 
     def detect(self, blocks: Iterable[np.ndarray], keep_surprise: bool) -> Detection:
         """Return what is found in the checked `blocks` of a whole recording."""
@@ -132,8 +131,11 @@ class OnsetStream(Stream):
 
     def _push(self, chunk: Any) -> list[Event]:
         samples = self.surprise.check(chunk)
-        if self.learn and len(samples) and not hasattr(self.detector, "surprise_"):
-            self.detector._adopt(self.surprise.model, samples.shape[1], None)
+        if self.learn and len(samples) and not self.surprise.framer.n_samples:
+            if not hasattr(self.detector, "surprise_"):
+                self.surprise.model._begin(samples.shape[1], self.framing.sr)
+                self.detector._adopt(self.surprise.model, None)
+            self.surprise.model = self.detector.surprise_  # another stream may have begun it
         return self._events(self._pick(self.surprise.advance(samples)))
 
     def _flush(self) -> list[Event]:

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,8 +70,11 @@ def as_list(X: Any) -> list[Any]:
     return list(X) if is_recording_list(X) else [X]
 
 
-def sample_excerpts(X: Any, source: Source, rng: np.random.RandomState) -> list[Excerpt]:
-    """Return up to `N_EXCERPTS` stretches of the recordings, in order, drawn evenly from those that are not silent."""
+def sample_excerpts(X: Any, source: Source, rng: np.random.RandomState, *, glance: bool = False) -> list[Excerpt]:
+    """Return up to `N_EXCERPTS` stretches of the recordings, in order, drawn evenly from those that are not silent.
+
+    A `glance` reads only the first.
+    """
 
     def drawn() -> Iterator[tuple[float, Excerpt]]:
         for audio in as_list(X):
@@ -78,7 +82,7 @@ def sample_excerpts(X: Any, source: Source, rng: np.random.RandomState) -> list[
                 for samples in _regroup(blocks, round(EXCERPT_SECONDS * sr)):
                     yield rng.random_sample() - (samples == samples[0]).all(), Excerpt(samples, sr)
 
-    kept = heapq.nlargest(N_EXCERPTS, enumerate(drawn()), key=lambda item: item[1][0])
+    kept = heapq.nlargest(N_EXCERPTS, enumerate(islice(drawn(), 1 if glance else None)), key=lambda item: item[1][0])
     return [excerpt for _, (_, excerpt) in sorted(kept, key=lambda item: item[0])]
 
 

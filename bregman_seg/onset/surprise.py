@@ -13,7 +13,7 @@ from ..io.source import ArrayReader
 from ..parameters import all_or_nothing, check_integer, check_number, check_option
 from ..pipeline import SequenceTransformer
 from ..pipeline.rows import join
-from ..samples import is_path, is_recording_list
+from ..samples import is_path
 from ..sequences import is_empty
 from ..stream import Stream
 from .bands import peak_frequencies
@@ -27,6 +27,7 @@ from .densities import (
     update_density,
     whole_stretches,
 )
+from .feeding import AudioFeedMixin
 from .frames import CONTEXT, FRAME_RATE, MODEL_HOP, MODEL_RATE, Framer, make_resampler, on_grid
 from .listeners import NO_ROWS, SURPRISE, ConditionalListener, Listener, PaperListener, conditional_log_densities
 from .reading import Excerpt, Source, as_list, check_loudness, check_rate, sample_excerpts
@@ -60,7 +61,7 @@ class SurpriseStream(Stream):
     def advance(self, samples: np.ndarray) -> np.ndarray:
         """Return the rows that `samples` make final."""
         if self.learn and len(samples) and not hasattr(self.model, "n_features_in_"):
-            self.model._begin(samples.shape[1], self.model.sr)
+            self.model._begin(samples.shape[1], self.model.sr or (None if self.sr == MODEL_RATE else self.sr))
         n_frames = min(BLOCK_FRAMES, 2 * BLOCK_SAMPLES // self.hop) // samples.shape[1]
         interval = self.hop * (UPDATE_INTERVAL if self.adapts else max(n_frames, 1))
         rows = [NO_ROWS]
@@ -98,7 +99,7 @@ class SurpriseStream(Stream):
         return self.finish()[:, [SURPRISE]]
 
 
-class ICASurprise(SequenceTransformer):
+class ICASurprise(AudioFeedMixin, SequenceTransformer):
     """How surprising each 10 ms of audio is, in nats, given the audio just before it.
 
     Learned models work at 8,000 Hz, so one that was fitted at any sample rate reads any other. `fit` learns by maximum
@@ -197,7 +198,7 @@ class ICASurprise(SequenceTransformer):
         """
         self._check_parameters()
         rng = check_random_state(self.random_state)
-        excerpts = sample_excerpts(X, Source(self.sr or MODEL_RATE, self.channel), rng)
+        excerpts = sample_excerpts(X, Source(self.sr or MODEL_RATE, self.channel), rng, glance=not self._learns())
         return self._fit_excerpts(excerpts, excerpts[0].sr if is_path(as_list(X)[0]) else self.sr, rng)
 
     def score(self, X: Any, y: Any = None) -> float:
@@ -257,7 +258,10 @@ class ICASurprise(SequenceTransformer):
         return self.basis != "fourier"
 
     def _source(self) -> Source:
-        return Source(self.sr or getattr(self, "sr_", None) or MODEL_RATE, self.channel)
+        return Source(self._rate(), self.channel)
+
+    def _rate(self) -> float:
+        return self.sr or getattr(self, "sr_", None) or MODEL_RATE
 
     def _begin(self, n_channels: int, sr: float | None) -> None:
         self.n_features_in_, self.sr_, self.n_iter_ = n_channels, sr, 1
@@ -286,7 +290,8 @@ class ICASurprise(SequenceTransformer):
         return Density(self.method, (self.components_, *past), self.n_updates_)
 
     def _set_density(self, density: Density) -> None:
-        self.components_, self.past_components_ = (*density.components, None)[:2]
+        self.components_, *past = density.components
+        self.past_components_ = past[0] if past else None
         self.n_updates_ = density.n_updates
 
     def _listener(self, sr: float, lookahead: int) -> Listener:
@@ -296,16 +301,17 @@ class ICASurprise(SequenceTransformer):
 
     def _open(self, learn: bool) -> Stream:
         self._check_parameters()
-        return SurpriseStream(self, self._source().sr, self.channel, self.lookahead_seconds, learn)
+        return SurpriseStream(self, self._rate(), self.channel, self.lookahead_seconds, learn)
+
+    def _learning_stream(self, sr: float) -> Stream:
+        self._check_parameters()
+        return SurpriseStream(self, sr, None, self.lookahead_seconds, learn=True)
 
     def _transform_one(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         self._check_parameters()
         with self._source().open(X, "Listening") as (sr, blocks):
             return SurpriseStream(self, sr, None, self.lookahead_seconds, learn=False).run(blocks)[:, [SURPRISE]]
-
-    def _is_list(self, X: Any) -> bool:
-        return is_recording_list(X)
 
     def _unindexed(self, X: Any) -> Any:
         return X.to_numpy() if hasattr(X, "to_numpy") else X

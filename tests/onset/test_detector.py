@@ -107,6 +107,24 @@ def test_partial_fit_moves_both_models_and_predict_moves_neither():
     assert not np.allclose(detector.hmm_.means_, means)
 
 
+def test_partial_fit_takes_paths_and_a_bad_one_loses_nothing(tmp_path):
+    soundfile.write(path := tmp_path / "notes.flac", np.tile(MUSIC, 2), SR)
+    detector = ICASurpriseOnset(**SMALL).partial_fit(path)
+    assert (detector.sr_, detector.score(path, np.r_[0, STARTS, 3.7 + STARTS])) == (SR, pytest.approx(1, abs=0.04))
+    components, means = detector.surprise_.components_.copy(), detector.hmm_.means_.copy()
+    with pytest.raises(FileNotFoundError):
+        detector.partial_fit([path, tmp_path / "absent.flac"])
+    assert_array_equal(detector.surprise_.components_, components)
+    assert_array_equal(detector.hmm_.means_, means)
+
+
+def test_streams_opened_together_teach_one_model():
+    detector = clone(SETTINGS["default"])
+    for stream in detector.stream(), detector.stream():
+        stream.push(MUSIC[:SR])
+    assert detector.surprise_.n_updates_ == 4
+
+
 def test_the_states_find_faint_notes_that_peaks_alone_miss():
     audio = np.concatenate(
         [notes() * np.where(np.arange(len(MUSIC)) < 1.8 * SR, 1, gain) for gain in np.geomspace(0.002, 0.02, 6)]
@@ -145,7 +163,7 @@ def test_grid_search_tunes_it_on_recordings_with_their_onsets():
 
 
 def test_any_array_layout_and_any_thread_give_the_same(fitted):
-    pcm = np.round(np.c_[MUSIC, MUSIC[::-1]] * 20000).astype(np.int16)
+    pcm = np.round(np.c_[MUSIC, -MUSIC] * 32768).astype(np.int16)
     frozen = pcm / np.float32(32768)
     frozen.flags.writeable = False
     layouts = [pcm, pcm.astype(">i2"), frozen, np.asfortranarray(frozen), np.repeat(frozen, 2, axis=0)[::2]]
