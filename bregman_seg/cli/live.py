@@ -66,7 +66,7 @@ def live(
         _widen(source)
         resources.enter_context(_ending_on_signal(source))
         Claims([model, None if audio == "-" else audio], force).claim_if_given(save_model)
-        segmenter = _segmenter(model, settings) if segments else None
+        segmenter = options.make_segmenter(model, settings, online=True) if segments else None
         reader = resources.enter_context(_open(source, channel, sr, channels, encoding))
         streams = [] if segmenter is None else [segmenter.set_params(sr=reader.sr, channel=None).stream(learn=learn)]
         if onsets:
@@ -78,14 +78,6 @@ def live(
         finally:  # what came before a fault still counts
             _print(stream.flush() for stream in streams)
             save(segmenter, save_model, quiet)
-
-
-def _segmenter(model: str | None, settings: dict[str, Any]) -> Any:
-    from bregman_seg import Segmenter
-
-    if model is not None:
-        return options.load_fitted(model, Segmenter, settings)
-    return Segmenter(**{"online": True, "random_state": 0} | settings)
 
 
 def _onset_stream(sr: float, sensitivity: float | None) -> Any:

@@ -67,7 +67,7 @@ def onsets(
         click_files = claims.claim_each(clicks, batch, [f".{name}" for name in AUDIO_FORMATS])
         claims.claim_if_given(save_model)
         detector = _detector(model, options.given(method=method, online=online or None, random_state=seed))
-        detector.set_params(**options.given(sensitivity=sensitivity, channel=channel))
+        detector.set_params(channel=channel, **options.given(sensitivity=sensitivity))
         if save_model is not None and batch.together(
             lambda recordings, progress: detector.fit([one.path for one in recordings], progress=progress), quiet=quiet
         ):
@@ -93,6 +93,8 @@ def _detector(model: str | None, settings: dict[str, Any]) -> Any:
     from bregman_seg import ICASurpriseOnset
 
     if model is not None:
+        if "method" in settings:
+            raise ValueError("A saved model keeps the method that it was learned with: drop --method, or --model.")
         return options.load_fitted(model, ICASurpriseOnset, settings)
     makers = {
         Method.FAST: ICASurpriseOnset.fast,

@@ -91,10 +91,19 @@ def load_fitted(path: str, kind: type, settings: dict[str, Any]) -> Any:
     """Return the model that --model names, which must be a `kind` and brings all its own `settings`."""
     from bregman_seg import load_model
 
-    if settings:
-        flags = ", ".join("--" + {"random_state": "seed"}.get(name, name).replace("_", "-") for name in settings)
-        raise ValueError(f"A saved model keeps the settings that it was learned with: drop {flags}, or --model.")
-    model = load_model(path)
-    if not isinstance(model, kind):
+    model: Any = load_model(path)
+    if type(model) is not kind:
         raise ValueError(f"{path} holds a {type(model).__name__}; this command needs a {kind.__name__}.")
+    if changed := [name for name, value in settings.items() if getattr(model, name) != value]:
+        flags = ", ".join("--" + {"random_state": "seed"}.get(name, name).replace("_", "-") for name in changed)
+        raise ValueError(f"A saved model keeps the settings that it was learned with: drop {flags}, or --model.")
     return model
+
+
+def make_segmenter(model: str | None, settings: dict[str, Any], *, online: bool) -> Any:
+    """Return the Segmenter that --model names, or else a new, seeded one."""
+    from bregman_seg import Segmenter
+
+    if model is not None:
+        return load_fitted(model, Segmenter, settings)
+    return Segmenter(online=online, **{"random_state": 0} | settings)

@@ -85,6 +85,7 @@ class Results:
         self._records: list[dict[str, Any]] = []
         self._own_files: dict[Recording, Path] = {}
         self._one_file = None
+        self.has_any = False
         if output is None or output == "-":
             self._format = format or ("table" if sys.stdout.isatty() else "csv" if batch.many else "audacity")
         elif format == "table":
@@ -102,6 +103,7 @@ class Results:
         """Write or keep a recording's `records`, and return the end of a sentence that says where they go."""
         from bregman_seg.io.export import write_records
 
+        self.has_any = True
         if path := self._own_files.get(recording):
             write_records(records, self._columns[self._batch.many :], path, self._format, self._force)
         else:
@@ -109,10 +111,10 @@ class Results:
         return f" -> {path or self._one_file}" if path or self._one_file else ""
 
     def finish(self) -> None:
-        """Write all that goes together, unless every recording failed."""
+        """Write all that goes together, unless no recording got that far."""
         from bregman_seg.io.export import write_records
 
-        if self._own_files or not list(self._batch):
+        if self._own_files or not self.has_any:
             return
         if self._one_file:
             write_records(self._records, self._columns, self._one_file, self._format, self._force)

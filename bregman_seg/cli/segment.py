@@ -1,6 +1,7 @@
 """``bregman-seg segment``."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 from typer import Option
@@ -10,7 +11,7 @@ from bregman_seg.cli.console import Progress, say, showing_progress
 from bregman_seg.cli.inputs import Batch, Recording, match_label_files, open_batch
 from bregman_seg.cli.outputs import Claims, Clips, Pictures, Results, announce, count, save
 
-Outcome = tuple[Recording, Any, Any]  # a recording, its Segmentation, and the Segmenter that made it
+Outcome = tuple[Recording, Any]  # a recording and its Segmentation
 
 
 def segment(
@@ -64,10 +65,10 @@ def segment(
 
     settings = options.given(
         n_states=n_states, typical_duration=typical_duration, max_latency=max_latency, fmin=fmin, fmax=fmax,
-        n_substates=n_substates, background=background, random_state=seed, online=online or None,
+        n_substates=n_substates, background=background, random_state=seed,
     )  # fmt: skip
-    if model is not None and (known or separate or save_model):
-        raise ValueError("--model learns nothing, so it does not go with --known, --separate or --save-model.")
+    if model is not None and (known or separate or (save_model and not online)):
+        raise ValueError("--model does not go with --known or --separate, and learns more to save only with --online.")
     if separate and save_model:
         raise ValueError("--save-model holds one model, and --separate learns several; drop one of them.")
     with open_batch(audio, [clips]) as batch:
@@ -76,19 +77,26 @@ def segment(
         results = Results(batch, claims, output, format, SEGMENT_COLUMNS)
         pictures, clip_files = Pictures(batch, claims, plot, report, quiet), Clips(claims, clips, channel, quiet)
         claims.claim_if_given(save_model)
-        segmenter = _segmenter(model, settings).set_params(**options.given(channel=channel, n_jobs=jobs))
-        if model is not None or separate:
-            outcomes = _one_by_one(segmenter, batch, label_files, learn=separate, quiet=quiet)
-        else:
-            outcomes = _together(segmenter, batch, label_files, save_model, quiet)
-        for recording, found, fitted in outcomes:
+        segmenter = options.make_segmenter(model, settings, online=online)
+        segmenter.set_params(channel=channel, n_jobs=jobs)
+
+        def label(one: Recording, progress: Progress) -> Any:
+            if separate:
+                return segmenter.fit_predict(one.path, known_states=label_files.get(one), progress=progress)
+            return _listen(segmenter, one.path, progress) if online else segmenter.predict(one.path, progress=progress)
+
+        alone = model is not None or separate
+        outcomes = _one_by_one(label, batch, quiet) if alone else _together(segmenter, batch, label_files, quiet)
+        for recording, found in outcomes:
             with batch.attempt(recording):
-                kept = _without_background(found, fitted, recording) if drop_background else found
+                kept = _without_background(found, segmenter, recording) if drop_background else found
                 where = results.add(recording, segment_records(kept))
                 announce(f"{recording.title}: {summary(kept)}{where}", quiet)
                 clip_files.write(recording, kept)
                 pictures.draw(recording, channel=channel, segmentation=found)
         results.finish()
+        if results.has_any:
+            save(segmenter, save_model, quiet)
 
 
 def summary(segmentation: Any) -> str:
@@ -96,17 +104,7 @@ def summary(segmentation: Any) -> str:
     return f"{count(len(segmentation), 'segment')}, {count(len(set(segmentation.labels.tolist())), 'label')}"
 
 
-def _segmenter(model: str | None, settings: dict[str, Any]) -> Any:
-    from bregman_seg import Segmenter
-
-    if model is not None:
-        return options.load_fitted(model, Segmenter, settings)
-    return Segmenter(**{"random_state": 0} | settings)
-
-
-def _together(
-    segmenter: Any, batch: Batch, label_files: dict[Recording, str], save_model: str | None, quiet: bool
-) -> Iterator[Outcome]:
+def _together(segmenter: Any, batch: Batch, label_files: dict[Recording, str], quiet: bool) -> list[Outcome]:
     from bregman_seg import read_labels
 
     known = {recording: read_labels(path) for recording, path in label_files.items()}
@@ -116,26 +114,31 @@ def _together(
             raise ValueError(f"The examples in {label_files[lost[0]]} cannot be used without their recording.")
         known_states = [known.get(one) for one in recordings] if known else None
         found = segmenter.fit_predict([one.path for one in recordings], known_states=known_states, progress=progress)
-        return [(one, segments, segmenter) for one, segments in zip(recordings, found, strict=True)]
+        return list(zip(recordings, found, strict=True))
 
-    if outcomes := batch.together(learn, quiet=quiet):
-        save(segmenter, save_model, quiet)
-        yield from outcomes
+    return batch.together(learn, quiet=quiet) or []
 
 
-def _one_by_one(
-    segmenter: Any, batch: Batch, label_files: dict[Recording, str], *, learn: bool, quiet: bool
-) -> Iterator[Outcome]:
+def _one_by_one(label: Callable[[Recording, Progress], Any], batch: Batch, quiet: bool) -> Iterator[Outcome]:
     for recording in batch:
         with batch.attempt(recording), showing_progress(recording.title, quiet=quiet) as progress:
-            if learn:
-                found = segmenter.fit_predict(
-                    recording.path, known_states=label_files.get(recording), progress=progress
-                )
-            else:
-                found = segmenter.predict(recording.path, progress=progress)
+            found = label(recording, progress)
         if recording not in batch.failed:
-            yield recording, found, segmenter
+            yield recording, found
+
+
+def _listen(segmenter: Any, path: str, progress: Progress) -> Any:
+    """Return what a fitted `segmenter` says of a recording at the time, as it goes on learning."""
+    from bregman_seg import Segmentation
+    from bregman_seg.io import AudioReader
+
+    with AudioReader(path) as reader:
+        stream, events, n_samples = segmenter.set_params(sr=reader.sr).stream(), [], 0
+        for block in reader:
+            events += stream.push(block)
+            n_samples += len(block)
+            progress("Listening", n_samples / reader.sr / (reader.duration or math.inf))
+    return Segmentation.from_events(events + stream.flush())
 
 
 def _without_background(segmentation: Any, segmenter: Any, recording: Recording) -> Any:

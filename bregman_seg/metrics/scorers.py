@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bregman_seg.io import load_audio, open_audio, read_labels, read_onsets
+from bregman_seg.io import load_audio, read_labels, read_onsets
 from bregman_seg.metrics.scores import ami, boundary_f_measure, matched_accuracy, onset_f_measure
 from bregman_seg.parameters import check_flag, check_integer, check_number
 from bregman_seg.samples import is_path, is_recording_list
@@ -114,11 +114,11 @@ class Scorer:
             estimator = StreamingPipeline(estimator.steps)
         if not hasattr(estimator, "stream"):
             raise TypeError(f"A live score needs an estimator with stream(), got {type(estimator).__name__}.")
-        if is_path(recording):
-            if getattr(estimator, "sr_", None) is None and estimator.sr is None:
-                with open_audio(recording) as reader:
-                    estimator.set_params(sr=reader.sr)
-            recording = load_audio(recording, sr=getattr(estimator, "sr_", None) or estimator.sr)[0]
+        if is_path(recording) and hasattr(estimator, "sr"):
+            recording, sr = load_audio(recording)
+            estimator.set_params(sr=sr)
+        elif is_path(recording):
+            recording = np.load(recording, mmap_mode="r")
         stream = estimator.stream(learn=True, lag=self.lag)
         said, rest = stream.push(recording), stream.flush()
         if not isinstance(said, list):

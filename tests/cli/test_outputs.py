@@ -37,6 +37,14 @@ def test_equal_stems_do_not_collide_and_earlier_outputs_are_not_inputs(run):
     assert sorted(os.listdir("out")) == ["b_wav.txt", "b_wave.txt", "x_a.txt", "x_a_2.txt", "y_a.txt"]
 
 
+def test_clips_that_exist_are_kept_and_so_are_the_labels(run):
+    os.mkdir("clips")
+    Path("clips/song_0002_onset.wav").write_text("mine")
+    status, _, err = run("onsets song.wav -o a.txt --clips clips")
+    assert (status, os.listdir("clips"), len(read_onsets("a.txt"))) == (1, ["song_0002_onset.wav"], 8)
+    assert "--force" in err
+
+
 def test_a_file_name_stays_text(run):
     shutil.copy("song.wav", "=1+1.wav")
     assert run("onsets =1+1.wav song.wav").out.splitlines()[1].startswith("'=1+1.wav,")

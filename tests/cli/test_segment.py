@@ -71,6 +71,10 @@ def test_a_saved_model_labels_new_files_at_any_rate(run):
     assert run("segment songs --model notes.model -o out").status == 0
     assert labels_by_note("out/b.txt", 5) == [2, 1, 0, 2, 0]
     assert labels_by_note("out/c.txt", 3) == [2, 1, 0]
+    assert run("segment songs/b.flac --model notes.model -k 3 --online -o b.txt --save-model more.model").status == 0
+    assert labels_by_note("b.txt", 5) == [2, 1, 0, 2, 0]
+    before, after = (bregman_seg.load_model(f"{name}.model").pipeline_[-1].means_ for name in ("notes", "more"))
+    assert not np.array_equal(before, after)
     assert "drop --n-states" in run("segment song.wav --model notes.model -k 2").err
     assert "holds a Segmenter" in run("onsets song.wav --model notes.model").err
 
