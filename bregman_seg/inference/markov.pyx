@@ -12,10 +12,12 @@ Rows stay unnormalised probabilities while every prediction is large enough to t
 is taken in logs, which also rescales, and is stored as log(filtered) - 1: its sign tells the two kinds apart.
 """
 
+import numpy as np
+
 from libc.math cimport log
 
 from .lanes cimport (
-    LANES, add_logs, add_scaled, best_sum, copy, dispatched, exponentiate, fill, lanes, lane_max, larger, load,
+    LANES, NEVER, add_logs, add_scaled, best_sum, copy, dispatched, exponentiate, fill, lanes, lane_max, larger, load,
     logarithm, maximum, padded, scale, splat, store, subtract, total,
 )
 from .products cimport Product, multiply, propagate
@@ -257,9 +259,14 @@ cdef dispatched _viterbi(const Transitions* a, Span* span) noexcept nogil:
 cdef class MarkovRecursion(Recursion):
     """The counts are a row of expected first states, then a matrix of expected transitions."""
 
-    def __init__(self, startprob, transmat):
+    def __init__(self, startprob, transmat, log_weights=None):
+        """`log_weights` stands in for log(transmat) on the best path, where its entries need not be probabilities."""
         super().__init__(len(startprob))
         self.set_transitions(startprob, transmat)
+        if log_weights is not None:
+            logs = np.full((self.width, self.width), NEVER)
+            logs[:self.n_states, :self.n_states] = log_weights
+            self.arcs.log_matrix, self.arcs.log_transposed = self.keep(logs), self.keep(logs.T)
         self.forward_size = (5 + BLOCK) * self.width
         self.backward_size = self.forward_size + self.width * self.width
 
