@@ -10,7 +10,7 @@ from .peaks import PeakRule
 from .states import Meaning
 
 UNKNOWN = -1  # the state of a frame that no model has labelled
-EVENT_WEIGHT = 2.5  # on the evidence of a peak that falls in an event state
+EVENT_WEIGHT = 3.0  # on the evidence of a peak that falls in an event state
 OTHER_WEIGHT = 0.75  # and in any other: not 0, as a model that has heard no onset has no event state
 # Vibrato and beating make small regular bumps too. So a peak that passes only by its state must closely follow two
 # that did not need that help.

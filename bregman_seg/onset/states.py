@@ -13,7 +13,7 @@ from .listeners import RISE, TRACE
 FRAMES_PER_STATE = 25  # fewer are too short to learn from
 EVENT_STEP = 1.5  # an event state's shape rises to this many nats above
 EVENT_CONTRAST = 2.0  # this multiple of its lowest point
-VARIANCE_FLOOR = 0.03  # digital silence gives a constant signal, whose state would have no variance
+VARIANCE_FLOOR = 0.06  # digital silence gives a constant signal, whose state would have no variance
 # States are grouped by their mean shapes. Given longer, EM drifts to flat states that differ in variance alone.
 GROUPED_ITERATIONS = 5
 TRIGGER_ITERATIONS = 50
@@ -46,17 +46,25 @@ class Chain(NamedTuple):
 
     def fit(self, sequences: list[np.ndarray], random_state: Any) -> BregmanHMM | None:
         """Return the model of embedded `sequences`, or None if they are too short or too still to learn from."""
-        if len(np.unique(np.concatenate(sequences), axis=0)) < FRAMES_PER_STATE * self.n_states:
+        rows = np.concatenate(sequences)
+        if len(np.unique(rows, axis=0)) < FRAMES_PER_STATE * self.n_states:
             return None
-        return BregmanHMM(
-            self.n_states,
-            divergence="gaussian_full",
-            reg_covar=VARIANCE_FLOOR,
-            n_init=1,
-            max_iter=GROUPED_ITERATIONS if self.trigger is None else TRIGGER_ITERATIONS,
-            tol=0,
-            random_state=random_state,
-        ).fit(sequences)
+        hmm = BregmanHMM(self.n_states, divergence="gaussian_full", reg_covar=VARIANCE_FLOOR, tol=0)
+        if self.trigger is None:
+            hmm.set_params(means_init=self._shapes(rows[:, 0]), n_init=1, max_iter=GROUPED_ITERATIONS)
+        else:
+            hmm.set_params(max_iter=TRIGGER_ITERATIONS)
+        return hmm.set_params(random_state=random_state).fit(sequences)
+
+    def _shapes(self, series: np.ndarray) -> np.ndarray:
+        """Return starting means like those that the paper found: a bump at each delay, and flat ones for the rest."""
+        n_bumps = min(self.n_delays, self.n_states - 1)
+        low, high = np.quantile(series, [0.3, 0.9])
+        centres = np.arange(n_bumps) + max(self.reach - n_bumps // 2, 0)
+        bumps = np.exp(-0.5 * (centres[:, None] - np.arange(self.n_delays)) ** 2)
+        flats = np.quantile(series, np.linspace(0.2, 0.97, self.n_states - n_bumps))
+        height = max(high, np.log1p(2 * EVENT_STEP + 1)) - low
+        return np.vstack([low + height * bumps, np.repeat(flats[:, None], self.n_delays, axis=1)])
 
 
 class Meaning(NamedTuple):
