@@ -11,7 +11,7 @@ from bregman_seg.divergences.moments import Moments
 from bregman_seg.inference.statistics import Expansion, Missing, Order
 
 SPREAD_LAG = 4  # frames; a quarter of a segment of 16
-TEMPERING = 2.0  # the concentration of spectra, in units of 1 / spread
+TEMPERING = 1.0  # the concentration of spectra, in units of 1 / spread
 
 
 class Divergence(Family):
@@ -106,7 +106,7 @@ class Divergence(Family):
         if not len(gaps):
             return 0.0
         # Frames in no order are mostly from different states, and no chain adds up weak evidence.
-        return float(gaps.mean() if sequential else np.quantile(gaps, 0.1))
+        return float(gaps.mean() if sequential else np.quantile(gaps, 0.1) / 2)
 
     def calibrate(self, X: np.ndarray, *, sequential: bool) -> Calibration:
         """Measure the scales of a float64 sample, in time order, which may hold NaN."""

@@ -177,7 +177,7 @@ class SpectrumNormalizer(SequenceTransformer):
         if len(self.noise_sample_) == NOISE_SAMPLE:
             self.noise_sample_, self.noise_stride_ = self.noise_sample_[::2], 2 * self.noise_stride_
         self.noise_sample_ = np.vstack([self.noise_sample_, spectrum])
-        if index % (NOISE_INTERVAL * self.noise_stride_) == 0:
+        if index < NOISE_INTERVAL or index % (NOISE_INTERVAL * self.noise_stride_) == 0:
             self._estimate_noise()
 
     def _estimate_noise(self) -> None:

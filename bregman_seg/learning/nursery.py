@@ -6,6 +6,7 @@ import numpy as np
 
 from bregman_seg.learning.births import SHORTEST, Birth, hidden_pair, is_shuffled, novel_run
 from bregman_seg.learning.learner import ANCHOR, Learner, Pace
+from bregman_seg.learning.newcomers import INTERVAL, is_priced, newcomer
 from bregman_seg.learning.space import Space
 from bregman_seg.learning.tape import RECENT, Tape
 
@@ -17,6 +18,7 @@ class Nursery:
     """Watches one stream while some states are unborn.
 
     It searches before each M-step, and a few frames after any frame that fits far worse than those before it.
+    Spectra with a given concentration are searched every few frames, by the rule in `newcomers`.
     """
 
     def __init__(self) -> None:
@@ -25,6 +27,11 @@ class Nursery:
 
     def watch(self, learner: Learner, tape: Tape, n_frames: int) -> int:
         """Look at frames that were just written, and return how many may pass before a search."""
+        if is_priced(learner):
+            self.wait = self.wait or INTERVAL
+            n_frames = min(n_frames, self.wait)
+            self.wait -= n_frames
+            return n_frames
         rows = slice(tape.size, tape.size + n_frames)
         best = tape.history[rows, : learner.n_born_states].max(axis=1)
         surprise = tape.surprise[rows] = -best - learner.model.emissions.base_measure(tape.frames[rows])
@@ -37,6 +44,11 @@ class Nursery:
 
     def search(self, learner: Learner, pace: Pace, tape: Tape, *, routine: bool) -> None:
         """Give birth to the states that the uncounted frames call for."""
+        if is_priced(learner):
+            if (frames := newcomer(learner, tape)) is not None:
+                learner.reseed(learner.n_born, frames)
+                _welcome(learner, pace, tape)
+            return
         n_pending = min(tape.size - tape.counted, RECENT if routine else 4 * SHORTEST)
         thorough = routine and learner.n_seen >= learner.split_at
         if thorough:
@@ -51,10 +63,7 @@ class Nursery:
                 learner.reseed(learner.n_born, X[birth.rows])
         recent = tape.surprise[tape.size - n_pending : tape.size]
         if learner.n_born > n_before:
-            learner.model = replace(
-                learner.model, chain=learner.model.chain.maximise(learner.statistics.counts, pace.fixed | {"durations"})
-            )
-            tape.refilter(learner.model)
+            _welcome(learner, pace, tape)
             recent[-SHORTEST:] = np.median(tape.surprise[max(tape.size - 32, 0) : tape.size])
         elif not routine:
             self.alarm = max(self.alarm, recent.max())
@@ -62,6 +71,13 @@ class Nursery:
             low, middle, high = np.sort(recent)[[n_pending // 4, n_pending // 2, 3 * n_pending // 4]]
             self.alarm = middle + max(4 * (high - low), 6)
         self.wait = None
+
+
+def _welcome(learner: Learner, pace: Pace, tape: Tape) -> None:
+    """Let the chain lead to the newborn states, and let them have the frames that are not yet counted."""
+    chain = learner.model.chain.maximise(learner.statistics.counts, pace.fixed | {"durations"})
+    learner.model = replace(learner.model, chain=chain)
+    tape.refilter(learner.model)
 
 
 def _find(learner: Learner, space: Space, n_pending: int, thorough: bool) -> Birth | None:

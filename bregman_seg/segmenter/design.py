@@ -39,6 +39,8 @@ def design_pipeline(segmenter: Any, sr: float, *, cold: bool) -> StreamingPipeli
             concentration=concentration,
             max_duration=round(2 * n_frames),
             step_exponent=1.0,
+            update_interval=FRAMES_PER_SEGMENT,
+            prior_strength=1.0,
             fixed=("durations",),
             **shared,
         )
