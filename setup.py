@@ -8,22 +8,34 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 CHECKED = bool(os.environ.get("BREGMAN_SEG_CHECKED"))  # bounds checks, for the sanitizer run
-FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv", "-Wno-psabi"]
+FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv", "-Wno-psabi"]
+RUNTIME = "bregman_seg._cython_runtime"  # Cython's support code, compiled once and not into every kernel
 
-extensions = [
-    Extension(
-        ".".join(source.with_suffix("").parts),
-        [source.as_posix()],
+
+def extension(name: str, source: str) -> Extension:
+    return Extension(
+        name,
+        [source],
         include_dirs=["bregman_seg/inference"],
         depends=[header.as_posix() for header in Path("bregman_seg").rglob("*.h")],
-        extra_compile_args=[] if CHECKED else FLAGS,
+        extra_compile_args=[] if CHECKED or sys.platform == "win32" else FLAGS,
     )
-    for source in sorted(Path("bregman_seg").rglob("*.pyx"))
-]
-directives = {"boundscheck": CHECKED, "initializedcheck": CHECKED, "wraparound": False, "cdivision": True}
+
+
+sources = sorted(Path("bregman_seg").rglob("*.pyx"))
+kernels = [extension(".".join(source.with_suffix("").parts), source.as_posix()) for source in sources]
 setup(
     ext_modules=cythonize(
-        extensions, language_level=3, compiler_directives=directives, build_dir="build/checked" if CHECKED else "build"
+        [extension(RUNTIME, "bregman_seg/_cython_runtime.c"), *kernels],
+        language_level=3,
+        compiler_directives={
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+        },
+        shared_utility_qualified_name=RUNTIME,
+        build_dir="build",
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -1,9 +1,13 @@
 """Segments and onsets of audio and other time series, with no training data, from a file or live."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 __version__ = "0.1.0"
+
+if find_spec(f"{__name__}._cython_runtime") is None:
+    raise ImportError("The kernels of bregman_seg are not compiled. In the checkout, run: python -m pip install -e .")
 
 # Names load on first use, so that the command line starts without scikit-learn.
 _MODULES = {

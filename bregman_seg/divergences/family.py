@@ -93,6 +93,10 @@ class Family(BaseEstimator, ABC):
         """Return each state's average frame: the inverse of `as_means`."""
         return emissions.means
 
+    def information(self, emissions: "Emissions", moments: "Moments") -> np.ndarray:
+        """Return how many typical frames each state's moments are worth."""
+        return moments.weight.max(axis=1)
+
     def scatter(self, emissions: "Emissions") -> np.ndarray | None:
         """Return the expected scatter of one frame of each state, in the shape that :class:`Moments` has."""
         return None

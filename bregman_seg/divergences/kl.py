@@ -5,6 +5,7 @@ from scipy.special import gammaln
 
 from bregman_seg.divergences.emissions import Calibration, Emissions
 from bregman_seg.divergences.family import Coefficients
+from bregman_seg.divergences.moments import Moments
 from bregman_seg.divergences.nonnegative import NonNegative, clipped_log
 from bregman_seg.inference.rows import log_factorial_sums, log_sums
 
@@ -38,7 +39,11 @@ class KullbackLeibler(NonNegative):
 
     def typical_frames(self, emissions: Emissions) -> np.ndarray:
         """Return the means, scaled to the sum of a typical frame."""
-        return emissions.means * (emissions.calibration.center.sum() or emissions.calibration.prior.sum())
+        return emissions.means * _typical_sum(emissions)
+
+    def information(self, emissions: Emissions, moments: Moments) -> np.ndarray:
+        """Weigh frames by their sums: an empty one tells nothing."""
+        return moments.weight[:, 0] * np.minimum(moments.mean.sum(axis=1) / _typical_sum(emissions), 1)
 
     def guess_calibration(
         self, frames: np.ndarray, means: np.ndarray | None, covariances: np.ndarray | None, concentration: float | None
@@ -72,3 +77,7 @@ class KullbackLeibler(NonNegative):
             generator = np.random.default_rng(rng.randint(2**31))
             return generator.multinomial(max(round(total), 1), emissions.means[states]).astype(np.float64)
         return total * self.as_means(rng.gamma(emissions.concentration * total * emissions.means[states]))
+
+
+def _typical_sum(emissions: Emissions) -> float:
+    return float(emissions.calibration.center.sum() or emissions.calibration.prior.sum())

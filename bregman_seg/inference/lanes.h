@@ -43,24 +43,21 @@ static inline void restore_denormals(unsigned mode) { (void)mode; }
 #define LANES 4
 typedef double lanes __attribute__((vector_size(32)));
 typedef double stored_lanes __attribute__((vector_size(32), aligned(8)));
+typedef long long lane_mask __attribute__((vector_size(32)));
 typedef unsigned long long lane_bits __attribute__((vector_size(32)));
 
 #define prefetch(address) __builtin_prefetch(address, 0, 2)
 LANE_FUNCTION lanes load(const double *from) { return *(const stored_lanes *)from; }
 LANE_FUNCTION void store(double *to, lanes x) { *(stored_lanes *)to = x; }
 LANE_FUNCTION lanes splat(double x) { return (lanes){x, x, x, x}; }
-LANE_FUNCTION lanes choose(lane_bits mask, lanes yes, lanes no) {
-    return (lanes)((mask & (lane_bits)yes) | (~mask & (lane_bits)no));
+LANE_FUNCTION lanes choose(lane_mask mask, lanes yes, lanes no) { /* compilers see a blend in this spelling */
+    return (lanes)((lane_mask)no ^ (((lane_mask)yes ^ (lane_mask)no) & mask));
 }
-LANE_FUNCTION lanes larger(lanes a, lanes b) {
-    lanes result;
-    for (int i = 0; i < LANES; i++) result[i] = a[i] > b[i] ? a[i] : b[i];
-    return result;
-}
+LANE_FUNCTION lanes larger(lanes a, lanes b) { return choose((lane_mask)(a > b), a, b); }
 LANE_FUNCTION double lane_sum(lanes x) { return (x[0] + x[2]) + (x[1] + x[3]); }
 LANE_FUNCTION double lane_max(lanes x) {
-    double a = x[0] > x[2] ? x[0] : x[2], b = x[1] > x[3] ? x[1] : x[3];
-    return a > b ? a : b;
+    x = larger(x, (lanes){x[2], x[3], x[0], x[1]});
+    return x[0] > x[1] ? x[0] : x[1];
 }
 
 /* exp(x) = 2^n exp(r) with |r| <= log(2) / 2, by Taylor's series; 0 below -700. Needs x <= 709. */
@@ -85,7 +82,7 @@ LANE_FUNCTION lanes lane_log(lanes x) {
     lanes low = (2.0 + s2 * (2.0 / 3)) + s4 * (2.0 / 5 + s2 * (2.0 / 7));
     lanes middle = (2.0 / 9 + s2 * (2.0 / 11)) + s4 * (2.0 / 13 + s2 * (2.0 / 15));
     lanes series = low + s8 * (middle + s8 * (2.0 / 17 + s2 * (2.0 / 19)));
-    return choose((lane_bits)(x > splat(1e-307)), n * 0.6931471805599453 + s * series, splat(NEVER));
+    return choose((lane_mask)(x > splat(1e-307)), n * 0.6931471805599453 + s * series, splat(NEVER));
 }
 
 #else

@@ -64,11 +64,17 @@ cdef inline double dot(const double* x, const double* y, Py_ssize_t n) noexcept 
 
 
 cdef inline double largest_sum(const double* x, const double* y, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t v
-    cdef lanes best = load(x) + load(y)
-    for v in range(1, n // LANES):
-        best = larger(best, load(x + v * LANES) + load(y + v * LANES))
-    return lane_max(best)
+    cdef Py_ssize_t i = n % (4 * LANES), v
+    cdef lanes best[4]
+    for v in range(4):
+        best[v] = load(x) + load(y)
+    for v in range(1, i // LANES):
+        best[0] = larger(best[0], load(x + v * LANES) + load(y + v * LANES))
+    while i < n:
+        for v in range(4):
+            best[v] = larger(best[v], load(x + i + v * LANES) + load(y + i + v * LANES))
+        i += 4 * LANES
+    return lane_max(larger(larger(best[0], best[1]), larger(best[2], best[3])))
 
 
 cdef inline void scale(const double* x, Py_ssize_t n, double factor, double* out) noexcept nogil:

@@ -150,19 +150,25 @@ cdef inline Py_ssize_t _smooth_plainly(
     cdef const double* row
     cdef double* kept
     cdef Py_ssize_t v, j
+    # Locals, since a store through a pointer might change what a struct holds.
+    cdef const double* weights = span.weights
+    cdef const double* history = span.history
+    cdef const double* transposed = a.transposed
+    cdef const unsigned char* first = span.first
+    cdef double* out = span.out + (t - span.begin) * width
     copy(carried, width, posterior)
     while True:
-        row, kept = span.history + t * width, ratios + (t - begin) * width
+        row, kept = history + t * width, ratios + (t - begin) * width
         for v in range(width // LANES):
             j = v * LANES
             store(ratio + j, load(posterior + j) * (splat(1) / larger(load(kept + j), splat(1e-280))))
-        scale(ratio, width, weight_at(span, t), kept)
-        propagate(ratio, a.transposed, width, posterior, False)
+        scale(ratio, width, 1 if weights == NULL else weights[t], kept)
+        propagate(ratio, transposed, width, posterior, False)
         for v in range(width // LANES):
             store(posterior + v * LANES, load(posterior + v * LANES) * load(row + v * LANES))
-        copy(posterior, width, span.out + (t - span.begin) * width)
-        t -= 1
-        if t < begin or span.first[t + 1] or row[-width] < 0:
+        copy(posterior, width, out)
+        t, out = t - 1, out - width
+        if t < begin or first[t + 1] or row[-width] < 0:
             break
     copy(posterior, width, carried)
     return t
@@ -283,7 +289,9 @@ cdef class MarkovRecursion(Recursion):
         cdef Py_ssize_t t, state = 0
         cdef const double* log_arcs
         for t in range(span.n_frames - 1, -1, -1):
-            log_arcs = span.carry if is_last(span, t) else self.arcs.log_transposed + state * self.width
+            log_arcs = self.arcs.log_transposed + state * self.width
+            if is_last(span, t):
+                log_arcs = span.carry  # zeros
             state = best_sum(span.history + t * self.width, log_arcs, self.n_states)
             path[t] = state
 

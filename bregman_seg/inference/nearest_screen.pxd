@@ -2,6 +2,9 @@
 
 from cython cimport floating
 
+from .lanes cimport prefetch
+
+
 cdef extern from "singles.h" nogil:
     ctypedef float singles
     enum: SINGLES
@@ -12,12 +15,14 @@ cdef extern from "singles.h" nogil:
 
 cdef enum:
     BATCH = 32  # frames
+    AHEAD = 8  # frames; how far fetching runs ahead of the arithmetic
     WIDE = 24  # from this many features on, vectors run along a frame, and not across frames
 
 
 cdef struct Screen:
     Py_ssize_t n_centres, n_features, width  # width: n_features + 1, rounded up to 8
     const double* origin
+    const float* single_origin  # or NULL if float32 cannot hold it exactly
     double lift  # every frame's last coordinate, which meets a plane's height
     const float* weights  # (n_centres, width)
     float* frames  # BATCH * width, zeros at first
@@ -30,13 +35,19 @@ cdef inline void _normalise(
     cdef const double* origin = s.origin
     cdef double scale = 1 / radius
     cdef Py_ssize_t j, p = s.n_features
-    for j in range(p):
-        out[j * step] = <float>((x[j] - origin[j]) * scale)
+    if floating is float and s.single_origin != NULL and 1e-20 < radius < 1e30:
+        for j in range(p):
+            out[j * step] = (x[j] - s.single_origin[j]) * <float>scale
+    else:
+        for j in range(p):
+            out[j * step] = <float>((x[j] - origin[j]) * scale)
     out[p * step] = <float>(s.lift * scale)
 
 
-cdef inline void _along(const Screen* s, Py_ssize_t k, int height, float* out) noexcept nogil:
-    """Score four frames under `height` centres."""
+cdef inline void _along(
+    const Screen* s, Py_ssize_t k, int height, float* out, const char* upcoming, Py_ssize_t step
+) noexcept nogil:
+    """Score four frames under `height` centres, and meanwhile fetch a later frame."""
     cdef singles sums[12]
     cdef singles entries
     cdef Py_ssize_t i, j, v, width = s.width
@@ -44,6 +55,7 @@ cdef inline void _along(const Screen* s, Py_ssize_t k, int height, float* out) n
     for i in range(4 * height):
         sums[i] = splat_singles(0)
     for v in range(width // SINGLES):
+        prefetch(upcoming + v * step)
         for i in range(4):
             entries = load_singles(s.frames + i * width + v * SINGLES)
             for j in range(height):
@@ -70,9 +82,13 @@ cdef inline void _across(const Screen* s, Py_ssize_t k) noexcept nogil:
 cdef inline void score_batch(
     const Screen* s, const floating* X, Py_ssize_t stride, const double* radii, const Py_ssize_t* rows, Py_ssize_t n
 ) noexcept nogil:
-    cdef Py_ssize_t i, k, left, top = 0
+    """Score `n` of the `rows`, which go on for another 2 * AHEAD."""
+    cdef Py_ssize_t i, j, k, left, top = 0, step = SINGLES * sizeof(floating)
+    cdef const char* upcoming
     if s.n_features < WIDE:
         for i in range(n):
+            for j in range(s.n_features * <Py_ssize_t>sizeof(floating) // 64 + 1):
+                prefetch(<const char*>(X + rows[i + 2 * AHEAD] * stride) + 64 * j)
             _normalise(s, X + rows[i] * stride, radii[rows[i]], s.frames + i, BATCH)
         for k in range(s.n_centres):
             _across(s, k)
@@ -80,16 +96,17 @@ cdef inline void score_batch(
     while top < n:
         for i in range(top, min(top + 4, n)):
             _normalise(s, X + rows[i] * stride, radii[rows[i]], s.frames + (i - top) * s.width, 1)
-        k = 0
+        i = k = 0
         while k < s.n_centres:
-            left = s.n_centres - k
+            left, upcoming = s.n_centres - k, <const char*>(X + rows[top + AHEAD + min(i, 3)] * stride)
+            i += 1
             if left == 1:
-                _along(s, k, 1, s.scores + top)
+                _along(s, k, 1, s.scores + top, upcoming, step)
                 k += 1
             elif left == 2 or left == 4:
-                _along(s, k, 2, s.scores + top)
+                _along(s, k, 2, s.scores + top, upcoming, step)
                 k += 2
             else:
-                _along(s, k, 3, s.scores + top)
+                _along(s, k, 3, s.scores + top, upcoming, step)
                 k += 3
         top += 4

@@ -65,7 +65,7 @@ cdef class Recursion:
                 if given[i, j] > 0:
                     index[n + 1 + n_arcs] = i
                     n_arcs += 1
-                    trusted[j] = 1e-250
+                    trusted[j] = 1e-170
             index[j + 1] = n_arcs
         self.tables.append(index)
         cdef const double* linear = self.keep(plain)
@@ -121,7 +121,8 @@ cdef class Recursion:
             raise ValueError("counts or weights has the wrong size.")
         span.carry, span.out = &carry[0], &posteriors[0, 0]
         span.counts = NULL if counts is None else &counts[0]
-        span.weights = NULL if weights is None else &weights[0]
+        if weights is not None:
+            span.weights = &weights[0]
         cdef unsigned mode
         with nogil:
             mode = flush_denormals()

@@ -124,9 +124,15 @@ cdef inline void smooth_frames(const Durations* law, Span* span) noexcept nogil:
             if position == SLIDE:
                 _slide_back(law, span.carry, occupancy, in_tail)
                 position = 0
-            step_backward(law.arcs, row + EXIT * width, started, ended, weight, span.counts + width, ended + width)
+            if maximum(started, width) > 1e-15:
+                step_backward(law.arcs, row + EXIT * width, started, ended, weight, span.counts + width, ended + width)
+            else:
+                fill(ended, width, 0)
         fill(out, width, 0)
+        fill(started, width, 0)
         for k in range(law.arcs.n_states):
+            if occupancy[k] == 0 and ended[k] <= 1e-15:
+                continue
             s = _starts(law, span.carry, k, position)
             counts = span.counts + width + width * width + k * (2 * law.table_size + 4)
             if weight > 0:
@@ -151,6 +157,8 @@ cdef inline void smooth_frames(const Durations* law, Span* span) noexcept nogil:
                     counts[law.table_size + law.horizons[k] - 1] += weight * share
             started[k] = s.pending[0]
             occupancy[k] -= started[k]
+            if occupancy[k] < 1e-15:
+                occupancy[k] = in_tail[k] = 0
         scale(out, width, 1 / max(total(out, width), 1e-300), out)
         if span.first[t] and weight > 0:
             add_scaled(out, width, weight, span.counts)

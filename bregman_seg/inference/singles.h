@@ -9,6 +9,7 @@
 #define SINGLES 8
 typedef float singles __attribute__((vector_size(32)));
 typedef float stored_singles __attribute__((vector_size(32), aligned(4)));
+typedef float four_singles __attribute__((vector_size(16), aligned(4)));
 
 LANE_FUNCTION singles load_singles(const float *from) { return *(const stored_singles *)from; }
 LANE_FUNCTION void store_singles(float *to, singles x) { *(stored_singles *)to = x; }
@@ -19,7 +20,8 @@ LANE_FUNCTION singles add_pairs(singles a, singles b) {
 }
 LANE_FUNCTION void store_four_sums(float *to, const singles *x) {
     singles halves = add_pairs(add_pairs(x[0], x[1]), add_pairs(x[2], x[3]));
-    for (int i = 0; i < 4; i++) to[i] = halves[i] + halves[i + 4];
+    *(four_singles *)to = (four_singles){halves[0], halves[1], halves[2], halves[3]} +
+                          (four_singles){halves[4], halves[5], halves[6], halves[7]};
 }
 
 #else

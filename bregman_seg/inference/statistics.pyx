@@ -45,7 +45,7 @@ cdef struct Block:
     Py_ssize_t frame_stride, statistic_stride
 
 
-cpdef Py_ssize_t n_statistics(Py_ssize_t n_features, Order order, Missing missing) noexcept:
+cdef Py_ssize_t n_statistics(Py_ssize_t n_features, Order order, Missing missing) noexcept:
     """How many statistics a frame has."""
     cdef Py_ssize_t p = n_features
     return (

@@ -19,7 +19,7 @@ cdef struct Transitions:
     const Py_ssize_t* sources
 
 
-cdef inline double _log_inflow(const Transitions* a, const double* log_x, Py_ssize_t j) noexcept nogil:
+cdef inline double log_inflow(const Transitions* a, const double* log_x, Py_ssize_t j) noexcept nogil:
     cdef const double* log_arcs = a.log_transposed + j * a.width
     cdef Py_ssize_t arc
     cdef double term, best = NEVER, rest = 0
@@ -42,7 +42,7 @@ cdef inline void step_forward(const Transitions* a, const double* log_x, double*
     logarithm(inflow, a.width, origin, out)
     for j in range(a.n_states):
         if inflow[j] < a.trusted[j]:
-            out[j] = _log_inflow(a, log_x, j)
+            out[j] = log_inflow(a, log_x, j)
 
 
 cdef inline void step_backward(
@@ -57,7 +57,7 @@ cdef inline void step_backward(
     cdef double* x = scratch
     cdef double* inflow = scratch + width
     cdef double* ratio = scratch + 2 * width
-    cdef double flow, log_inflow
+    cdef double flow, log_total
     exponentiate(log_x, width, maximum(log_x, width), x)
     propagate(x, a.matrix, width, inflow, False)
     for j in range(width):
@@ -73,12 +73,12 @@ cdef inline void step_backward(
                 )
     for j in range(a.n_states):
         if inflow[j] < a.trusted[j] and arrived[j] > 1e-30:
-            log_inflow = _log_inflow(a, log_x, j)
-            if log_inflow <= NEVER:
+            log_total = log_inflow(a, log_x, j)
+            if log_total <= NEVER:
                 continue
             for arc in range(a.first_arc[j], a.first_arc[j + 1]):
                 i = a.sources[arc]
-                flow = arrived[j] * exp(log_x[i] + a.log_transposed[j * width + i] - log_inflow)
+                flow = arrived[j] * exp(log_x[i] + a.log_transposed[j * width + i] - log_total)
                 left[i] += flow
                 if weight > 0:
                     counts[i * width + j] += weight * flow

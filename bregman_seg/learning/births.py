@@ -21,7 +21,7 @@ class Birth(NamedTuple):
 
 
 def _noise(gaps: np.ndarray, n_features: int) -> tuple[float, float]:
-    """Take frames' divergences from their mean to be a scaled chi-square, and return its mean and degrees of freedom."""
+    """Take frames' divergences from their mean as a scaled chi-square; return its mean and degrees of freedom."""
     low, median, high = np.sort(gaps)[[len(gaps) // 4, len(gaps) // 2, 3 * len(gaps) // 4]]
     freedom = min(max(2 * (1.35 * median / (high - low)) ** 2, 1), n_features) if high > low else n_features
     return median / (1 - 2 / (9 * freedom)) ** 3, freedom
@@ -55,6 +55,8 @@ def novel_run(space: Space, centres: np.ndarray, sizes: np.ndarray, n_pending: i
     gain = over_runs(misfit) - (heights - length * space.divergence.potential(averages))
     level = np.maximum(noise * np.minimum(redundancy, length), over_runs(gaps, 1) / (length - 1))
     doubt = (1 + length / sizes[nearest[end - 1]]) * (1 + LEAST_FRAMES / n)  # about the old centre, and the noise
+    if space.calibration.counts:  # sparse counts look steadier than they are, and their noise is known
+        freedom, level = n_features, np.maximum(level, n_features / 2)
     bar = level / freedom * (freedom + 2 * np.sqrt(freedom * NATS) + 2 * NATS) * doubt
     bar += 1e-9 * np.abs(heights) + over_runs(_blur(space, centres)[nearest]) + 1e-200
     best = (gain / bar).argmax()
@@ -86,9 +88,20 @@ def hidden_pair(space: Space, centres: np.ndarray, rng: np.random.RandomState, *
             continue
         deviation = np.sqrt(sum(group.var() * len(group) for group in groups) / (len(held) - 2))
         # Halves of a normal cloud lie 2.7 of their deviations apart, and those of a uniform one 3.5.
-        if force or groups[0].mean() - groups[1].mean() > (3.3 + 30 / len(held) + 3 / np.sqrt(len(held))) * deviation:
+        apart = groups[0].mean() - groups[1].mean() > (3.3 + 30 / len(held) + 3 / np.sqrt(len(held))) * deviation
+        if force or apart or _switches(sides):
             return Birth(rows[second != second[0]], parent, rows[second == second[0]])
     return None
+
+
+def _switches(values: np.ndarray) -> bool:
+    """Whether values hold to a level for a while under their noise, which overlapping states do.
+
+    White noise has no correlation, and smooth noise loses it geometrically.
+    """
+    values = values - values.mean()
+    first, *later = (values[lag:] @ values[:-lag] / (values @ values) for lag in range(1, 6))
+    return bool(np.mean(later) > max(first, 0) ** 2 + 2.5 / np.sqrt(len(values)))
 
 
 def is_shuffled(space: Space, centres: np.ndarray) -> bool:

@@ -105,7 +105,8 @@ class Learner:
         weights, decay = pace.weights(self.n_batch ** (1 / pace.step_exponent) + self.n_counted, n_frames)
         self.n_counted += n_frames
         moments, (start, transitions, durations) = self.settled
-        factors = np.clip(ANCHOR / np.maximum(_sizes(moments), 1e-100), decay, 1)
+        information = self.blueprint.family.information(self.model.emissions, moments)
+        factors = np.maximum(ANCHOR / np.maximum(information, ANCHOR), decay)
         start = start if self.blueprint.sequential else start * decay
         self.settled = Statistics(
             moments.times(factors), Counts(start, transitions * factors[:, None], durations * factors[:, None])

@@ -40,7 +40,7 @@ def start(blueprint: Blueprint, emissions: Emissions, sample: Part, init: str, a
     if blueprint.kind == "semi_markov" and isinstance(blueprint.durations, str):
         # Frame-wise labels flicker, which says nothing of durations; a Markov chain's path does.
         markov = replace(blueprint, kind="markov", transmat=None)
-        corpus, schedule = Corpus([replace(sample, known=None)], X.shape[1]), Schedule(5, 1e-2, _given(blueprint))
+        corpus, schedule = Corpus([sample], X.shape[1]), Schedule(5, 1e-2, _given(blueprint))
         states = best_states(
             run_em(from_states(markov, emissions, sample, states), corpus, schedule).model, corpus.parts[0]
         )

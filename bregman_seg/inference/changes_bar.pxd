@@ -1,0 +1,82 @@
+# The gain that noise alone seldom reaches, judged from the gains of cutting pairs of frames one and two apart.
+# Quartiles set aside the pairs that straddle a change, so a change that was missed cannot hide the next.
+
+from libc.math cimport INFINITY, expm1, sqrt
+
+cdef enum:
+    RECENT = 256  # pairs that are kept
+    FEWEST = 4  # pairs that are enough to judge by
+    NATS = 14  # noise passes the bar about once in exp(NATS) tries
+
+
+cdef struct Noise:
+    # A cut through noise gains a chi-square variable of this `freedom`, scaled to this `mean`.
+    double mean, freedom, correlation, n_pairs
+
+
+cdef inline double _select(double* x, Py_ssize_t n, Py_ssize_t k) noexcept nogil:
+    """Hoare's selection: return the k-th least, and leave no greater one before it."""
+    cdef Py_ssize_t i, j, low = 0, high = n - 1
+    cdef double pivot
+    while low < high:
+        pivot, i, j = x[k], low, high
+        while i <= j:
+            while x[i] < pivot:
+                i += 1
+            while pivot < x[j]:
+                j -= 1
+            if i <= j:
+                x[i], x[j] = x[j], x[i]
+                i, j = i + 1, j - 1
+        if j < k:
+            low = i
+        if k < i:
+            high = j
+    return x[k]
+
+
+cdef inline Noise measure(
+    const double* near, const double* far, Py_ssize_t last, Py_ssize_t n, Py_ssize_t n_features
+) noexcept nogil:
+    """Measure the `n` pairs that end by frame `last`. `near` and `far` are rings of RECENT."""
+    cdef double gaps[RECENT]
+    cdef double gap, before = INFINITY, count = 0, total = 0, squares = 0, steps = 0, leaps = 0
+    cdef Py_ssize_t i, n_returns = 0
+    for i in range(n):
+        gaps[i] = near[(last - i) % RECENT]
+        n_returns += gaps[i] > 0 and far[(last - i) % RECENT] == 0
+    cdef double high = _select(gaps, n, 3 * (n - 1) // 4), middle = _select(gaps, 3 * (n - 1) // 4 + 1, (n - 1) // 2)
+    cdef double cap = max(middle + 9 * (high - middle), 2 * high) * (1 + 32.0 / n)
+    if high == 0 and n_returns > 1:  # a level that flickers is noise, however seldom
+        cap = 1e300
+    for i in range(last - n + 1, last + 1):
+        gap = near[i % RECENT]
+        if gap <= cap:
+            count, total, squares = count + 1, total + gap, squares + gap * gap
+            if before <= cap:
+                steps, leaps = steps + (gap + before) / 2, leaps + far[i % RECENT]
+        before = gap
+    if not (steps > 0 and total * total > 0):
+        return Noise(total / max(count, 1), 1, 0, count)
+    cdef double variation = (squares * count / (total * total) - 1) / 2 * (1 + 8 / count) + 1 / (count * count)
+    cdef double freedom = min(max(1 / variation, 1), n_features)
+    cdef double correlation = leaps / steps - 1 - 0.5 / sqrt(count * freedom)
+    return Noise(total / count, freedom, min(max(correlation, 0), 0.9), count)
+
+
+cdef inline double chi_square_bar(double freedom, double nats) noexcept nogil:
+    """Laurent and Massart's bound: the variable exceeds it with a probability below exp(-nats)."""
+    return freedom + 2 * sqrt(freedom * nats) + 2 * nats
+
+
+cdef inline double usual_gain(Noise noise, double length) noexcept nogil:
+    """The mean gain of cutting off this many frames, which correlation makes worth fewer."""
+    cdef double r = noise.correlation
+    return noise.mean / (1 - r) * min((1 + r) / (1 - r), length)
+
+
+cdef inline double noise_bar(Noise noise, double length) noexcept nogil:
+    # Student's tail stands in for the normal one while the pairs are few. Real noise has heavier tails than either,
+    # which shows most in runs too short to average them out.
+    cdef double known = noise.freedom * max(noise.n_pairs, 1), nats = known / 2 * expm1(2 * NATS / known)
+    return usual_gain(noise, length) / noise.freedom * chi_square_bar(noise.freedom, nats * max(3 / length, 1))
