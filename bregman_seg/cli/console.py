@@ -90,7 +90,8 @@ def format_table(records: Sequence[dict[str, Any]], columns: Sequence[str]) -> b
 def showing_progress(title: str, *, quiet: bool) -> Iterator[Progress]:
     """Yield ``progress(description, fraction)``: a bar on a terminal, a line now and then in a log, none if quick."""
     on_terminal = sys.stderr.isatty()
-    due = time.monotonic() + (_BAR_DELAY_SECONDS if on_terminal else _LOG_INTERVAL_SECONDS)
+    began = time.monotonic()
+    due = began + (_BAR_DELAY_SECONDS if on_terminal else _LOG_INTERVAL_SECONDS)
     bar: Any = None
 
     def progress(description: str, fraction: float) -> None:
@@ -102,7 +103,7 @@ def showing_progress(title: str, *, quiet: bool) -> Iterator[Progress]:
             bar.update(bar.task_ids[0], description=printable(f"{title}: {description}"), completed=fraction)
         else:
             say(f"{title}: {description}, {fraction:.0%}")
-            due = time.monotonic() + _LOG_INTERVAL_SECONDS
+            due = (now := time.monotonic()) + max(_LOG_INTERVAL_SECONDS, (now - began) / 4)
 
     try:
         yield progress

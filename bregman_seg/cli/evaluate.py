@@ -40,6 +40,8 @@ def evaluate(
     Segments get adjusted mutual information, the accuracy of the best pairing of labels, and the F-measure of their
     boundaries. Files of points in time get the onset F-measure. For all of them, 1 is perfect.
     """
+    if os.path.exists(reference) and os.path.exists(estimate) and os.path.isdir(reference) != os.path.isdir(estimate):
+        raise ValueError("Give two label files or two folders, not one of each.")
     if not os.path.isdir(reference):
         print_records([_scores(reference, estimate, window, onsets)], (), format)
         return

@@ -163,14 +163,15 @@ def match_label_files(arguments: Sequence[str], batch: Batch) -> dict[Recording,
     pairs: dict[Recording, str] = {}
     for argument in arguments:
         is_folder = os.path.isdir(argument)
-        n_before = len(pairs)
+        matched = False
         for path in files_in(argument, LABEL_EXTENSIONS) if is_folder else [Path(argument)]:
             owners = batch.recordings if len(batch.recordings) == 1 and not is_folder else _owners(path, batch)
             if len(owners) > 1:
                 raise ValueError(f"{path} could belong to {owners[0].title} or {owners[1].title}; put it beside one.")
             if owners and pairs.setdefault(owners[0], str(path)) != str(path):
                 raise ValueError(f"{pairs[owners[0]]} and {path} both label {owners[0].title}; name only one.")
-        if len(pairs) == n_before:
+            matched |= bool(owners)
+        if not matched:
             raise ValueError(
                 f"--known {argument} matches no recording: song.wav is labelled by song.txt, .lab or .csv."
             )

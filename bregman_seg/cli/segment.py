@@ -73,6 +73,7 @@ def segment(
         raise ValueError("--save-model holds one model, and --separate learns several; drop one of them.")
     with open_batch(audio, [clips]) as batch:
         label_files = match_label_files(known or [], batch)
+        marks = {recording: _read_marks(path) for recording, path in label_files.items()}
         claims = Claims([*(one.path for one in batch), *label_files.values(), model], force)
         results = Results(batch, claims, output, format, SEGMENT_COLUMNS)
         pictures, clip_files = Pictures(batch, claims, plot, report, quiet), Clips(claims, clips, channel, quiet)
@@ -82,11 +83,11 @@ def segment(
 
         def label(one: Recording, progress: Progress) -> Any:
             if separate:
-                return segmenter.fit_predict(one.path, known_states=label_files.get(one), progress=progress)
+                return segmenter.fit_predict(one.path, known_states=marks.get(one), progress=progress)
             return _listen(segmenter, one.path, progress) if online else segmenter.predict(one.path, progress=progress)
 
         alone = model is not None or separate
-        outcomes = _one_by_one(label, batch, quiet) if alone else _together(segmenter, batch, label_files, quiet)
+        outcomes = _one_by_one(label, batch, quiet) if alone else _together(segmenter, batch, marks, quiet)
         for recording, found in outcomes:
             with batch.attempt(recording):
                 kept = _without_background(found, segmenter, recording) if drop_background else found
@@ -104,14 +105,20 @@ def summary(segmentation: Any) -> str:
     return f"{count(len(segmentation), 'segment')}, {count(len(set(segmentation.labels.tolist())), 'label')}"
 
 
-def _together(segmenter: Any, batch: Batch, label_files: dict[Recording, str], quiet: bool) -> list[Outcome]:
+def _read_marks(path: str) -> Any:
     from bregman_seg import read_labels
 
-    known = {recording: read_labels(path) for recording, path in label_files.items()}
+    if not (marks := read_labels(path)):
+        raise ValueError(f"{path} marks nothing; --known needs a few examples.")
+    return marks
 
+
+def _together(segmenter: Any, batch: Batch, known: dict[Recording, Any], quiet: bool) -> list[Outcome]:
     def learn(recordings: list[Recording], progress: Progress) -> list[Outcome]:
         if lost := [one for one in known if one not in recordings]:
-            raise ValueError(f"The examples in {label_files[lost[0]]} cannot be used without their recording.")
+            raise ValueError(
+                f"The examples marked in {lost[0].title} cannot be learned from; mend it, or leave it out."
+            )
         known_states = [known.get(one) for one in recordings] if known else None
         found = segmenter.fit_predict([one.path for one in recordings], known_states=known_states, progress=progress)
         return list(zip(recordings, found, strict=True))

@@ -86,6 +86,8 @@ def test_marked_examples_name_the_labels_everywhere(run):
     assert labels_by_note("out/b.txt", 5) == ["../high", "=mid", "low", "../high", "low"]
     assert len(os.listdir("clips")) == len(read_labels("out/a.txt")) + len(read_labels("out/b.txt"))
     assert "is an input" in run("segment songs --known songs -o songs --force").err
+    Path("songs/b.lab").touch()
+    assert "b.lab marks nothing" in run("segment songs --known songs").err
     assert "matches no recording" in run("segment songs --known other.txt").err
 
 
