@@ -1,7 +1,7 @@
 # The gain that noise alone seldom reaches, judged from the gains of cutting pairs of frames one and two apart.
 # Quartiles set aside the pairs that straddle a change, so a change that was missed cannot hide the next.
 
-from libc.math cimport INFINITY, expm1, sqrt
+from libc.math cimport INFINITY, cbrt, expm1, sqrt
 
 cdef enum:
     RECENT = 256  # pairs that are kept
@@ -42,11 +42,14 @@ cdef inline Noise measure(
     cdef double gaps[RECENT]
     cdef double gap, before = INFINITY, count = 0, total = 0, squares = 0, steps = 0, leaps = 0
     cdef Py_ssize_t i, n_returns = 0
+    gaps[0] = 0
     for i in range(n):
         gaps[i] = near[(last - i) % RECENT]
         n_returns += gaps[i] > 0 and far[(last - i) % RECENT] == 0
     cdef double high = _select(gaps, n, 3 * (n - 1) // 4), middle = _select(gaps, 3 * (n - 1) // 4 + 1, (n - 1) // 2)
-    cdef double cap = max(middle + 9 * (high - middle), 2 * high) * (1 + 32.0 / n)
+    # The cube root of a chi-square variable is nearly normal, and this is three deviations up.
+    cdef double root = cbrt(middle) + 2.2 * (cbrt(high) - cbrt(_select(gaps, (n + 1) // 2, (n - 1) // 4)))
+    cdef double cap = max(root * root * root, 1.2 * high) * (1 + 12.0 / n)
     if high == 0 and n_returns > 1:  # a level that flickers is noise, however seldom
         cap = 1e300
     for i in range(last - n + 1, last + 1):

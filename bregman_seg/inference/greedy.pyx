@@ -80,11 +80,11 @@ cdef Py_ssize_t _choose(
     return <Py_ssize_t>firsts[best]
 
 
-cdef dispatched _step(double* centre, const double* x, const double* prior, double size, Py_ssize_t p) noexcept nogil:
+cdef dispatched _step(
+    double* centre, const double* x, const double* prior, double share, double size, Py_ssize_t p
+) noexcept nogil:
     cdef Py_ssize_t j
-    cdef double step = 1 / size, share = 0 if prior == NULL else PRIOR_SHARE
-    if prior == NULL:
-        prior = x
+    cdef double step = 1 / size
     for j in range(p):
         centre[j] = centre[j] + step * ((x[j] + share * (prior[j] - x[j])) - centre[j])
 
@@ -133,7 +133,7 @@ def follow(
                 k = previous = labels[t] = _choose(&r, &X[t, 0], min(lag, X.shape[0] - 1 - t), previous, scratch)
                 if learn:
                     sizes[k] = min(sizes[k] + 1, memory)
-                    _step(&centres[k, 0], &X[t, 0], NULL if r.euclidean else &prior[0], sizes[k], p)
+                    _step(&centres[k, 0], &X[t, 0], &prior[0], 0 if r.euclidean else PRIOR_SHARE, sizes[k], p)
                     generator.tangent(&centres[k, 0], &table[k, 0])
     finally:
         free(scratch)

@@ -18,8 +18,10 @@ from cython cimport floating
 from libc.math cimport INFINITY
 
 from .generators cimport cost
-from .lanes cimport dispatched, flush_denormals, prefetch, restore_denormals
-from .nearest_screen cimport BATCH, Screen, score_batch
+from .lanes cimport dispatched, flush_denormals, restore_denormals
+from .nearest_screen cimport AHEAD, BATCH, Screen, score_batch
+
+from .recursion import aligned_empty
 
 
 cdef struct Frames:
@@ -39,6 +41,7 @@ cdef struct Search:
     double* due
     Py_ssize_t* labels
     double* sums  # (n_centres, 2, n_features + 1), or NULL
+    Py_ssize_t* rows  # scratch for the frames that are due
     Py_ssize_t n_changed
 
 
@@ -123,19 +126,16 @@ cdef inline void _decide(
 
 
 cdef inline void _search(Search* s, const floating* X, const Frames* f) noexcept nogil:
-    cdef Py_ssize_t rows[BATCH]
-    cdef Py_ssize_t t, i, line, n = 0, n_lines = min(f.n_features * <Py_ssize_t>sizeof(floating) // 64 + 1, 9)
-    cdef size_t label, unlabelled = s.screen.n_centres
+    cdef Py_ssize_t t, n = 0
+    cdef Py_ssize_t* rows = s.rows
+    cdef size_t label, n_centres = s.screen.n_centres
     for t in range(f.n_frames):
-        label = s.labels[t]
-        rows[n] = t
-        n += label >= unlabelled or not s.due[t] > s.travelled[label]
-        if n == BATCH or (n and t + 1 == f.n_frames):
-            for i in range(n):
-                for line in range(n_lines):
-                    prefetch(<const char*>(X + rows[i] * f.stride) + 64 * line)
-            _decide(s, X, f.stride, rows, n)
-            n = 0
+        label, rows[n] = s.labels[t], t
+        n += label >= n_centres or s.due[t] <= s.travelled[label]
+    for t in range(n, n + 2 * AHEAD):
+        rows[t] = 0
+    for t in range((n + BATCH - 1) // BATCH):
+        _decide(s, X, f.stride, rows + t * BATCH, min(BATCH, n - t * BATCH))
 
 
 cdef dispatched _run_search(Search* s, const Frames* f) noexcept nogil:
@@ -184,7 +184,9 @@ cdef const Py_ssize_t* _checked(const Py_ssize_t[::1] labels, Py_ssize_t n_frame
 def costs(X, const double[:, ::1] table, bint euclidean, const Py_ssize_t[::1] labels=None):
     """Return each frame's cost under every row of a generator's `table` or, in one column, under that of its label."""
     cdef Frames f = _frames(X, table.shape[1] - 1)
-    cdef const Py_ssize_t* chosen = NULL if labels is None else _checked(labels, f.n_frames, table.shape[0])
+    cdef const Py_ssize_t* chosen = NULL
+    if labels is not None:
+        chosen = _checked(labels, f.n_frames, table.shape[0])
     result = np.empty((f.n_frames, table.shape[0] if labels is None else 1))
     cdef double[:, ::1] out = result
     with nogil:
@@ -221,17 +223,20 @@ cdef class Planes:
             raise ValueError("The planes' arrays disagree.")
         cdef double unit = max(np.abs(weights).max() * (p + 1), 1e-300)
         scaled = weights / unit
-        padded = np.zeros((n, width), dtype=np.float32)
-        padded[:, :p + 1] = scaled
+        padded = aligned_empty(n, width // 2).view(np.float32)
+        padded[:, :p + 1], padded[:, p + 1:] = scaled, 0
         # Each term and each addition rounds by 2^-24 at most; the constant covers what float32 flushes to zero.
         errors = (p + 8) * 2.0**-23 * np.sqrt(np.einsum("kj,kj->k", scaled, scaled)) + 1e-30
         cdef const float[:, ::1] rows = padded
         cdef const float[::1] slack = errors.astype(np.float32)
-        self.arrays = rows, slack, table, origin, travelled
+        cdef const float[::1] rounded = np.clip(origin, -1e30, 1e30).astype(np.float32)
+        self.arrays = rows, slack, table, origin, rounded, travelled
         self.search = Search(
-            Screen(n, p, width, &origin[0], lift, &rows[0, 0], NULL, NULL), &slack[0], unit, &table[0, 0], euclidean,
-            &travelled[0], NULL, NULL, NULL, NULL, 0,
+            Screen(n, p, width, &origin[0], NULL, lift, &rows[0, 0], NULL, NULL), &slack[0], unit, &table[0, 0],
+            euclidean, &travelled[0], NULL, NULL, NULL, NULL, NULL, 0,
         )
+        if np.array_equal(rounded, origin):
+            self.search.screen.single_origin = &rounded[0]
 
     def assign(self, X, const double[::1] radii, Py_ssize_t[::1] labels, double[::1] due, double[:, :, ::1] sums=None):
         """Bring `labels` (-1 for none yet), `due` and `sums` up to date, and return how many frames changed."""
@@ -243,6 +248,8 @@ cdef class Planes:
         if sums is not None and (sums.shape[0] != n or sums.shape[1] != 2 or sums.shape[2] != f.n_features + 1):
             raise ValueError("sums has the wrong shape.")
         cdef float[::1] scratch = np.zeros(BATCH * (s.screen.width + n) + 16, dtype=np.float32)
+        cdef Py_ssize_t[::1] rows = np.empty(f.n_frames + 2 * AHEAD, dtype=np.intp)
+        s.rows = &rows[0]
         s.screen.frames = &scratch[(-<size_t>&scratch[0] & 63) // 4]
         s.screen.scores = s.screen.frames + BATCH * s.screen.width
         s.radii, s.labels, s.due, s.sums = &radii[0], &labels[0], &due[0], NULL if sums is None else &sums[0, 0, 0]

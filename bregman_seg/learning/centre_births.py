@@ -5,12 +5,12 @@ from scipy.optimize import linear_sum_assignment
 
 from bregman_seg.learning.births import SHORTEST, hidden_pair, is_shuffled, novel_run
 from bregman_seg.learning.centres import Centres, frames_of, space_of
-from bregman_seg.learning.clustering import assign
+from bregman_seg.learning.clustering import assign, lloyd, plus_plus
 from bregman_seg.learning.lloyd import seed
 from bregman_seg.learning.space import Space
 from bregman_seg.learning.tape import RECENT
 
-PATIENCE = 4096  # frames without a birth after which plain k-means uses its spare clusters anyway
+PATIENCE = 2048  # frames that all fit one cluster, after which plain k-means uses the others anyway
 ROWS_EACH = 12  # frames for each cluster that are enough to seed all at once
 
 
@@ -23,6 +23,7 @@ def give_birth(centres: Centres, X: np.ndarray, n_pending: int, *, thorough: boo
     """Start a cluster for each run of the last `n_pending` frames that fits none; if `thorough`, split too."""
     X = X[-RECENT if thorough else -n_pending - 32 :]
     space = space_of(centres.divergence, X)
+    young = centres.n_born > 1 and centres.n_seen - centres.born_at < 24
     while centres.n_born < len(centres.sizes):
         n_born = centres.n_born
         points = space.embed(centres.averages[:n_born])
@@ -31,7 +32,10 @@ def give_birth(centres: Centres, X: np.ndarray, n_pending: int, *, thorough: boo
             birth = hidden_pair(space, points, np.random.RandomState(n_born))
         if birth is None:
             return
-        for cluster, rows in ((birth.parent, birth.kept), (n_born, birth.rows)):
+        # A cluster that fits no frame past those that bore it caught an attack, and the sound proper takes it over.
+        fleeting = young and birth.kept is None and (assign(space, points).labels == n_born - 1).sum() <= SHORTEST + 1
+        young = False
+        for cluster, rows in ((birth.parent, birth.kept), (n_born - int(fleeting), birth.rows)):
             if rows is not None:
                 average = frames_of(space, space.centres(space.points[rows].mean(axis=0, keepdims=True), len(rows)))
                 # Pending frames are counted later, and must not count twice.
@@ -47,7 +51,7 @@ def fill(centres: Centres, X: np.ndarray, n_pending: int) -> None:
     points = space.embed(centres.averages[:n_born])
     used = np.unique(assign(space, points).labels)
     n_centres = len(used) + n_clusters - n_born
-    restless = centres.n_seen - centres.born_at >= PATIENCE or is_shuffled(space, points)
+    restless = centres.n_seen >= PATIENCE if n_born == 1 else is_shuffled(space, points)
     if not (restless or (len(used) == 1 and _is_clustered(space, min(n_centres, 32), rng))):
         return
     tries = (assign(space, seed(space, n_centres, rng)) for _ in range(3))
@@ -66,7 +70,8 @@ def _is_clustered(space: Space, n_centres: int, rng: np.random.RandomState) -> b
     held = space.subset(slice(1, None, 2))
     if not np.ptp(held.points, axis=0).any():
         return False
-    centres = seed(space.subset(slice(0, None, 2)), n_centres, rng)
+    seen = space.subset(slice(0, None, 2))
+    centres = lloyd(seen, plus_plus(seen, n_centres, rng), 2).centres
     if not is_shuffled(space, centres):
         return False
     distortion = np.square(held.points - centres[assign(held, centres).labels]).sum(axis=1).mean()

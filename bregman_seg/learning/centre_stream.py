@@ -134,16 +134,16 @@ class CentreDriver:
             self.window = 0
 
     def _nurse(self, centres: Centres, recent: np.ndarray, *, routine: bool) -> None:
-        n_pending, n_before = self.size - self.counted, centres.n_born
+        n_pending = self.size - self.counted
         thorough = routine and centres.n_seen >= centres.split_at
         centres.prior = centres.divergence.prior_frame(recent[-RECENT:])
         give_birth(centres, recent, n_pending, thorough=thorough)
         if thorough:
-            centres.split_at = centres.n_seen + min(centres.n_seen // 4, 2048)
+            centres.split_at = centres.n_seen + min(centres.n_seen // 2, 1024)
             if not self.sticky:
                 fill(centres, recent, n_pending)
         fits = misfits(centres.generator, recent[-64:], centres.table, centres.n_born)
-        if routine or centres.n_born > n_before:
+        if routine or centres.born_at == centres.n_seen:
             low, middle, high = np.sort(fits)[[len(fits) // 4, len(fits) // 2, 3 * len(fits) // 4]]
             self.alarm = middle + 6 * (high - low) + np.max(centres.rounding(recent[-1:]))
         else:

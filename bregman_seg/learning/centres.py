@@ -19,7 +19,7 @@ def generator_of(divergence: Divergence, n_features: int) -> Generator:
 
 def space_of(divergence: Divergence, X: np.ndarray) -> Space:
     """Return a few float64 frames as points to seed from."""
-    return Space(divergence, Calibration(middle(X), divergence.prior_frame(X)), X)
+    return Space(divergence, Calibration(middle(X), divergence.prior_frame(X), 0.0, divergence.has_counts(X)), X)
 
 
 def middle(X: np.ndarray) -> np.ndarray:
@@ -86,8 +86,7 @@ class Centres:
         """Start these clusters anew. Unborn ones among them must be the next in line, and are born."""
         placed = Centres.at(self.divergence, averages, self.prior)
         self.averages[clusters], self.table[clusters], self.sizes[clusters] = placed.averages, placed.table, sizes
-        if max(clusters) >= self.n_born:
-            self.n_born, self.born_at = int(max(clusters)) + 1, self.n_seen
+        self.n_born, self.born_at = max(int(max(clusters)) + 1, self.n_born), self.n_seen
 
     def reorder(self, order: np.ndarray) -> None:
         """Make cluster order[k] cluster k."""

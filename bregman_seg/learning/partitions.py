@@ -71,9 +71,7 @@ class Nearest(Partition):
         table, euclidean = centres.table[centres.standing_in()], centres.generator.is_euclidean
         before, self.weights = self.weights, self._weights(table, euclidean)
         if before is not None:
-            steps = np.linalg.norm(self.weights - before, axis=1)
-            second, longest = np.sort(np.append(steps, 0))[-2:]
-            self.travelled = (self.travelled + steps + np.where(steps < longest, longest, second)) * (1 + 1e-15)
+            self.travelled = (self.travelled + _gains(self.weights - before)) * (1 + 1e-15)
         planes = Planes(self.weights, table, euclidean, self.origin, self.lift, self.travelled)
         sums, n_changed = self.sums if self.summing else None, 0
         for X, rows in self.frames.pieces(self.n_clusters):
@@ -110,6 +108,14 @@ class Nearest(Partition):
         """Return the mean squared distance of the frames from their average."""
         offset = self.sizes @ (self.averages() - self.origin) / len(self.frames)
         return float(np.square(self.radii).mean() - self.lift**2 - offset @ offset)
+
+
+def _gains(steps: np.ndarray) -> np.ndarray:
+    """Return the most that any other plane can have gained on each, after these steps."""
+    squares = np.einsum("kj,kj->k", steps, steps)
+    if len(steps) ** 2 * steps.shape[1] > 2**18:
+        return np.sqrt(squares) + np.sqrt(squares.max())
+    return np.sqrt((1 + 1e-9) * (squares + squares[:, None]) - 2 * np.einsum("ij,kj->ik", steps, steps)).max(axis=1)
 
 
 class Cheapest(Partition):

@@ -10,7 +10,6 @@ from bregman_seg.learning.frames import Frames
 NATS = 4.0  # as if one frame in exp(NATS) switched to a given cluster
 STILL = 8  # equal frames in a row are digital silence, which says nothing about the noise
 STRETCH = 128  # frames
-LAG = 4  # frames; nearer ones share much of their noise where windows overlap
 
 
 def measure_penalty(divergence: Divergence, X: np.ndarray) -> tuple[float, int]:
@@ -18,18 +17,21 @@ def measure_penalty(divergence: Divergence, X: np.ndarray) -> tuple[float, int]:
 
     Noise makes a frame's divergence from its centre a scaled chi-square, and a nat is twice the scale.
     """
-    if len(X) <= LAG + 1:
+    if len(X) <= 5:
         return 0.0, 0
     space = space_of(divergence, X)
-    near, far = (2 * space.divergence.midpoint_divergences(space.points, lag, space.potential) for lag in (1, LAG))
+    near, far = (2 * space.divergence.midpoint_divergences(space.points, lag, space.potential) for lag in (1, 2))
     moving = near > 0
     n_moves = np.convolve(moving, np.ones(2 * STILL + 1))[STILL:-STILL]
     noisy = n_moves > 0.25 * min(len(near), 2 * STILL + 1)
     if noisy[: len(far)].sum() < 2:
         return 0.0, 0
-    # Frames LAG apart overstate the noise where segments are short.
-    scale = min(_scale(far[noisy[: len(far)]], X.shape[1]), LAG * _scale(near[noisy], X.shape[1]))
-    return 2 * NATS * (max(scale, 0.5) if divergence.has_counts(X) else scale), int(noisy.sum())
+    near, far = near[noisy], far[noisy[: len(far)]]
+    mean, freedom = _noise(near, X.shape[1])
+    # Neighbours share much of their noise where windows overlap, which frames two apart reveal.
+    unshared = np.clip(2 - np.median(far) / np.median(near), 0.25, 1) if mean else 1
+    scale = float((mean / freedom or near.mean()) / unshared)
+    return 2 * NATS * max(scale, 0.5 * space.calibration.counts), len(near)
 
 
 def corpus_penalty(divergence: Divergence, frames: Frames) -> float:
@@ -39,8 +41,3 @@ def corpus_penalty(divergence: Divergence, frames: Frames) -> float:
     samples = np.split(frames.take(np.concatenate(stretches)), len(stretches))
     penalties = [penalty for penalty, weight in (measure_penalty(divergence, X) for X in samples) if weight]
     return float(np.median(penalties)) if penalties else 0.0
-
-
-def _scale(gaps: np.ndarray, n_features: int) -> float:
-    mean, freedom = _noise(gaps, n_features)
-    return float(mean / freedom or gaps.mean())
