@@ -4,8 +4,35 @@ import numpy as np
 
 from libc.math cimport log
 
+from ..inference.lanes cimport dispatched
+
 cdef enum:
     RUN = 8  # bands whose ratios are multiplied between checks for overflow, to save logarithms
+
+
+cdef dispatched predict_row(const double* oldest, Py_ssize_t context, Py_ssize_t n_bands, double spread,
+                            double persistence, double* scale) noexcept nogil:
+    cdef const double* last = oldest + (context - 1) * n_bands
+    cdef double share = persistence / context
+    cdef Py_ssize_t band, lag
+    for band in range(n_bands):
+        scale[band] = last[band]
+    for lag in range(context - 1):
+        for band in range(n_bands):
+            scale[band] += oldest[lag * n_bands + band]
+    for band in range(n_bands):
+        scale[band] = max(share * scale[band], last[band])
+    for band in range(1, n_bands - 1):
+        scale[band] = max(scale[band], spread * max(last[band - 1], last[band + 1]))
+
+
+cdef dispatched odds_row(const double* now, const double* scale, Py_ssize_t n_bands, double floor, double unit,
+                         double* odds) noexcept nogil:
+    cdef double ratio
+    cdef Py_ssize_t band
+    for band in range(n_bands):
+        ratio = (now[band] + floor) / (scale[band] + floor)
+        odds[band] = max(1.0, (1 + ratio * ratio) * unit)
 
 
 def predict_scales(const double[:, ::1] magnitude, Py_ssize_t context, double spread, double persistence):
@@ -14,28 +41,14 @@ def predict_scales(const double[:, ::1] magnitude, Py_ssize_t context, double sp
     It is the largest of the band's magnitude one frame ago, `spread` times its neighbours', and `persistence` times
     its mean over the last `context` frames. Cost: O(context * n_bands) a frame.
     """
-    cdef Py_ssize_t n_frames = magnitude.shape[0] - context, n_bands = magnitude.shape[1], t, band, lag
+    cdef Py_ssize_t n_frames = magnitude.shape[0] - context, n_bands = magnitude.shape[1], t
     if context < 1 or n_frames < 0 or n_bands < 1:
         raise ValueError(f"magnitude needs a band and {context} frames of context.")
     result = np.empty((n_frames, n_bands))
     cdef double[:, ::1] out = result
-    cdef const double* last
-    cdef const double* older
-    cdef double* scale
-    cdef double share = persistence / context
     with nogil:
         for t in range(n_frames):
-            last, scale = &magnitude[t + context - 1, 0], &out[t, 0]
-            for band in range(n_bands):
-                scale[band] = last[band]
-            for lag in range(context - 1):
-                older = &magnitude[t + lag, 0]
-                for band in range(n_bands):
-                    scale[band] += older[band]
-            for band in range(n_bands):
-                scale[band] = max(share * scale[band], last[band])
-            for band in range(1, n_bands - 1):
-                scale[band] = max(scale[band], spread * max(last[band - 1], last[band + 1]))
+            predict_row(&magnitude[t, 0], context, n_bands, spread, persistence, &out[t, 0])
     return result
 
 
@@ -65,17 +78,13 @@ def excess_surprise(
     result = np.zeros(n_frames)
     cdef double[::1] out = result, buffer = np.ones(n_bands + RUN)
     cdef double* odds = &buffer[0]
-    cdef const double* now
-    cdef const double* expected
-    cdef double ratio, product, part, lift, unit = 1 / (1 + ordinary * ordinary)
+    cdef double product, part, unit = 1 / (1 + ordinary * ordinary)
     with nogil:
         for t in range(n_frames):
-            now, expected, lift, product = &magnitude[t, 0], &scale[t, 0], floor[t], 1
-            if lift <= 0:
+            if floor[t] <= 0:
                 continue
-            for band in range(n_bands):
-                ratio = (now[band] + lift) / (expected[band] + lift)
-                odds[band] = max(1.0, (1 + ratio * ratio) * unit)
+            odds_row(&magnitude[t, 0], &scale[t, 0], n_bands, floor[t], unit, odds)
+            product = 1
             for run in range((n_bands + RUN - 1) // RUN):
                 part = 1
                 for band in range(RUN):

@@ -2,17 +2,14 @@
 
 import numpy as np
 
-from libc.string cimport memset
+from ..inference.lanes cimport flush_denormals, restore_denormals
 
 
 cdef extern from "fourier.h" nogil:
     enum: GROUP
     ctypedef struct Point:
         pass
-    unsigned flush_denormals()
-    void restore_denormals(unsigned)
-    void load_frames(const float*, const int*, const int*, const float*, Py_ssize_t, float*)
-    void transform(Point*, Py_ssize_t, const float*)
+    void transform(const float*, const int*, const float*, Py_ssize_t, const float*, Point*)
     void square_bins(const Point*, Py_ssize_t, const float*, const float*, Py_ssize_t, double*)
     void pool_bins(const double*, const int*, const int*, const double*, Py_ssize_t, Py_ssize_t, double*)
 
@@ -30,9 +27,9 @@ cdef class BandPowers:
     """
 
     cdef tuple arguments
-    cdef Py_ssize_t hop, half, width, n_bins
+    cdef Py_ssize_t hop, length, half, width, n_bins
     cdef const float[::1] window, turn, leak
-    cdef const int[::1] source, target, bounds, bins
+    cdef const int[::1] source, bounds, bins
     cdef const double[::1] weights
 
     def __init__(self, window, Py_ssize_t n_fft, Py_ssize_t hop, filters):
@@ -45,10 +42,10 @@ cdef class BandPowers:
         reversed_bits = np.zeros(1, np.intc)
         while len(reversed_bits) < self.half:
             reversed_bits = np.concatenate([2 * reversed_bits, 2 * reversed_bits + 1])
-        sample = np.arange(len(window))
-        self.source = (sample % hop * self.width + sample // hop).astype(np.intc)
-        self.target = ((2 * reversed_bits[sample // 2] + sample % 2) * GROUP).astype(np.intc)
-        self.window = window.astype(np.float32)
+        sample = (2 * reversed_bits[:, None] + np.arange(2)).ravel()
+        self.length = len(window)
+        self.source = np.where(sample < self.length, sample % hop * self.width + sample // hop, 0).astype(np.intc)
+        self.window = np.pad(window, (0, n_fft - self.length))[sample].astype(np.float32)
         self.turn = np.exp(-2j * np.pi * np.arange(n_fft) / n_fft).astype(np.complex64).view(np.float32)
         self.leak = np.fft.rfft(window, n_fft).astype(np.complex64).view(np.float32)
         self.bounds, self.bins = filters.indptr.astype(np.intc), filters.indices.astype(np.intc)
@@ -60,8 +57,8 @@ cdef class BandPowers:
 
     def __call__(self, const float[:, ::1] signal):
         """Return the powers, (n_frames, n_bands), of `signal`, (n_channels, n_samples), summed over its channels."""
-        cdef Py_ssize_t length = self.window.shape[0], n_samples = signal.shape[1], n_bands = self.bounds.shape[0] - 1
-        cdef Py_ssize_t n_frames = max(n_samples - length + self.hop, 0) // self.hop
+        cdef Py_ssize_t n_samples = signal.shape[1], n_bands = self.bounds.shape[0] - 1
+        cdef Py_ssize_t n_frames = max(n_samples - self.length + self.hop, 0) // self.hop
         cdef Py_ssize_t group, first, channel, column, start, j, hop = self.hop, width = self.width
         result = np.zeros((n_frames, n_bands))
         if not self.bins.shape[0]:
@@ -80,9 +77,7 @@ cdef class BandPowers:
                         start = (first + column) * hop
                         for j in range(min(hop, n_samples - start)):
                             columns[j * width + column] = signal[channel, start + j]
-                    memset(&z[0], 0, z.shape[0] * sizeof(float))
-                    load_frames(&columns[0], &self.source[0], &self.target[0], &self.window[0], length, &z[0])
-                    transform(<Point*>&z[0], self.half, &self.turn[0])
+                    transform(&columns[0], &self.source[0], &self.window[0], self.half, &self.turn[0], <Point*>&z[0])
                     square_bins(<Point*>&z[0], self.half, &self.turn[0], &self.leak[0], self.n_bins, &power[0])
                     pool_bins(&power[0], &self.bounds[0], &self.bins[0], &self.weights[0], n_bands,
                               min(<Py_ssize_t>GROUP, n_frames - first), &out[first, 0])

@@ -6,19 +6,10 @@
 #include "lanes.h"
 
 #define GROUP 8
+#define CACHED_POINTS 256 /* the early steps run on this many at a time, which fit in the first cache */
 
 /* One complex point of each frame. */
 typedef struct { float re[GROUP], im[GROUP]; } Point;
-
-/* Window the frames, less their first sample. Sample j of each frame is at columns + source[j]. */
-DISPATCHED static void load_frames(const float *__restrict columns, const int *source, const int *target,
-                               const float *window, ptrdiff_t length, float *__restrict z) {
-    for (ptrdiff_t j = 0; j < length; j++) {
-        const float *from = columns + source[j], weight = window[j];
-        float *to = z + target[j];
-        for (int l = 0; l < GROUP; l++) to[l] = weight * (from[l] - columns[l]);
-    }
-}
 
 static inline void butterfly2(Point *__restrict a, Point *__restrict b) {
     for (int l = 0; l < GROUP; l++) {
@@ -46,18 +37,31 @@ static inline void butterfly4(Point *__restrict a, Point *__restrict b, Point *_
     }
 }
 
-/* Transform n complex points in place, from bit-reversed order. turn holds exp(-2 pi i k / (2 n)) for k < 2 n. */
-DISPATCHED static void transform(Point *z, ptrdiff_t n, const float *turn) {
-    ptrdiff_t span = n;
-    while (span >= 4) span /= 4;
-    if (span == 2)
-        for (ptrdiff_t i = 0; i < n; i += 2) butterfly2(z + i, z + i + 1);
-    for (; span < n; span *= 4) {
-        const ptrdiff_t step = n / span;
-        for (Point *group = z; group < z + n; group += 4 * span)
-            for (ptrdiff_t j = 0; j < span; j++)
-                butterfly4(group + j, group + j + span, group + j + 2 * span, group + j + 3 * span, turn, j * step);
+/* Join transforms of span points in fours, over count points. */
+static inline void combine(Point *z, ptrdiff_t count, ptrdiff_t span, ptrdiff_t step, const float *turn) {
+    for (Point *four = z; four < z + count; four += 4 * span)
+        for (ptrdiff_t j = 0; j < span; j++)
+            butterfly4(four + j, four + j + span, four + j + 2 * span, four + j + 3 * span, turn, j * step);
+}
+
+/* Window the frames, less their first sample, and transform them as n complex points. Value j of z is sample
+   source[j] of columns times window[j], both in bit-reversed order. turn holds exp(-2 pi i k / (2 n)) for k < 2 n. */
+DISPATCHED static void transform(const float *__restrict columns, const int *source, const float *window,
+                                 ptrdiff_t n, const float *turn, Point *z) {
+    ptrdiff_t block = n, first = n;
+    while (block > CACHED_POINTS) block /= 4;
+    while (first >= 4) first /= 4;
+    for (ptrdiff_t start = 0; start < n; start += block) {
+        for (ptrdiff_t j = 2 * start; j < 2 * (start + block); j++) {
+            const float *from = columns + source[j], weight = window[j];
+            float *__restrict to = (float *)z + j * GROUP;
+            for (int l = 0; l < GROUP; l++) to[l] = weight * (from[l] - columns[l]);
+        }
+        if (first == 2)
+            for (ptrdiff_t i = start; i < start + block; i += 2) butterfly2(z + i, z + i + 1);
+        for (ptrdiff_t span = first; span < block; span *= 4) combine(z + start, block, span, n / span, turn);
     }
+    for (ptrdiff_t span = block; span < n; span *= 4) combine(z, n, span, n / span, turn);
 }
 
 /* Unpack the real transform of 2 n points from z, take out the frame's mean, and square. leak is the transform of the

@@ -26,11 +26,15 @@ class Framing(NamedTuple):
 
     def ends(self, frames: np.ndarray) -> np.ndarray:
         """Return the seconds of audio that each of `frames` needs."""
-        return (frames + 1) * self.hop / self.sr
+        ends = frames + 1.0
+        ends *= self.hop / self.sr
+        return ends
 
     def times(self, frames: np.ndarray) -> np.ndarray:
         """Return the time, in seconds, that each of `frames` describes."""
-        return np.maximum(self.ends(frames) - self.delay, 0)
+        times = self.ends(frames)
+        times -= self.delay  # in place, as a long recording has millions of frames
+        return np.maximum(times, 0, out=times)
 
 
 def frame_audio(sr: float, seconds: float, delay: float) -> Framing:

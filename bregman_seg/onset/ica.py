@@ -9,7 +9,7 @@ from scipy.fft import dct
 
 DITHER = 0.01  # noise, relative to the frames, that keeps an empty band from being magnified without bound
 OVERLOAD = 10.0  # a source whose median square is above this is rescaled at once
-DAMPING = 0.3  # least curvature in a Newton step, since most pairs of sources are nearly Gaussian
+DAMPING = 1.5  # least curvature in a Newton step, since most pairs of sources are nearly Gaussian
 
 
 class Law(Protocol):

@@ -1,5 +1,6 @@
 """The one path from samples to onsets, for live sources and for files."""
 
+from array import array
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -118,16 +119,19 @@ class OnsetStream(Stream):
         self.latency = (self.wait + 0.5 + rule.backtrack) * self.hop / self.framing.sr + self.framing.delay
 
     def detect(self, blocks: Iterable[np.ndarray], keep_surprise: bool) -> Detection:
-        """Return what is found in the checked `blocks` of a whole recording."""
-        picked, signal = [], [np.empty(0)]
+        """Return what is found in the checked `blocks` of a whole recording; the surprise only if it is to be kept."""
+        picked, surprise = [], array("d")  # grows in place, where a list of blocks would be copied
         for block in blocks:
             rows = self.surprise.advance(block)
             picked += self._pick(rows)
-            signal += [rows[:, SURPRISE].copy()] * keep_surprise
+            if keep_surprise:
+                surprise.frombytes(rows[:, SURPRISE].tobytes())
         rows = self.surprise.finish()
         _, positions, strengths = map(np.concatenate, zip(*picked, *self._pick_last(rows), strict=True))
-        surprise = np.concatenate(signal + [rows[:, SURPRISE]] * keep_surprise)
-        return Detection(self._times(positions), strengths, surprise, self.framing.times(np.arange(len(surprise))))
+        if keep_surprise:
+            surprise.frombytes(rows[:, SURPRISE].tobytes())
+        frame_times = self.framing.times(np.arange(len(surprise), dtype=np.int32))
+        return Detection(self._times(positions), strengths, np.asarray(surprise), frame_times)
 
     def _push(self, chunk: Any) -> list[Event]:
         samples = self.surprise.check(chunk)
