@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from bregman_seg.parameters import check_number
-from bregman_seg.persistence import learned
+from bregman_seg.persistence import centres, learned
 from bregman_seg.persistence.names import name_of
 from bregman_seg.persistence.rules import require, require_array, require_count
 
@@ -24,7 +24,8 @@ def check_part(part: Any) -> Any:
     if "feature_names_in_" in state:
         names = require_array(part.feature_names_in_, "feature_names_in_", (part.n_features_in_,), kinds="O")
         require(all(isinstance(name, str) for name in names), "feature_names_in_ must hold text")
-    if check := CHECKS.get(name_of(type(part))):
+    blank = isinstance(part, BaseEstimator) and not isinstance(part, Pipeline) and not _is_fitted(part)
+    if not blank and (check := CHECKS.get(name_of(type(part)))):
         check(part)
     return part
 
@@ -47,13 +48,10 @@ def _pipeline(pipeline: Pipeline) -> None:
 
 
 def _framewise(framewise: Any) -> None:
-    inner = vars(framewise).get("estimator_", framewise.estimator)
-    require(isinstance(inner, BaseEstimator), "Framewise must hold an estimator")
+    require(isinstance(framewise.estimator_, BaseEstimator), "Framewise must hold an estimator")
 
 
 def _normalizer(normalizer: Any) -> None:
-    if not _is_fitted(normalizer):
-        return
     check_number(normalizer.level_, "level_")
     check_number(normalizer.level_sum_, "level_sum_")
     require_count(normalizer.n_frames_seen_, "n_frames_seen_", 1)
@@ -66,9 +64,7 @@ def _normalizer(normalizer: Any) -> None:
 
 
 def _surprise(surprise: Any) -> None:
-    if not _is_fitted(surprise):
-        return
-    from bregman_seg.onset.densities import untrained
+    from bregman_seg.onset.densities import untrained  # saving a Segmenter need not load the onset package
 
     surprise._check_parameters()
     _rate(surprise.sr_)
@@ -81,11 +77,23 @@ def _surprise(surprise: Any) -> None:
 
 
 def _detector(detector: Any) -> None:
-    if not _is_fitted(detector):
-        return
     _rate(detector.sr_)
     require(name_of(type(detector.surprise_)) == "ICASurprise", "surprise_ must be an ICASurprise")
-    require(detector.hmm_ is None or detector.hmm_.means_.ndim == 2, "hmm_ must be a fitted model")
+    if detector.hmm_ is not None:
+        shape = detector._fitted_as["n_states"], detector._fitted_as["n_delays"]
+        require(detector.hmm_.means_.shape == shape, "hmm_ is not the model that was fitted")
+
+
+def _segmenter(segmenter: Any) -> None:
+    stft, normalizer, model = steps = [step for _, step in segmenter.pipeline_.steps]
+    kinds = [name_of(type(step)) for step in (segmenter.pipeline_, *steps)]
+    audio = kinds[:3] == ["StreamingPipeline", "STFT", "SpectrumNormalizer"]
+    require(audio and kinds[3] in ("BregmanHSMM", "OnlineHSMM"), "pipeline_ is not a Segmenter's")
+    require(stft.sr == check_number(segmenter.sr_, "sr_", 1), "sr_ is not the sample rate of the STFT")
+    names = segmenter.marked_names_
+    require(isinstance(names, list) and all(isinstance(name, int | str) for name in names), "marked_names_ is invalid")
+    if _is_fitted(model):
+        require(_is_fitted(normalizer) and len(names) <= model.n_states_, "pipeline_ is only partly fitted")
 
 
 def _rate(sr: Any) -> None:
@@ -93,19 +101,19 @@ def _rate(sr: Any) -> None:
         check_number(sr, "sr_", 1, 1e9)
 
 
-def _probabilistic(estimator: Any) -> None:
-    if _is_fitted(estimator):
-        learned.check_estimator(estimator)
-
-
 CHECKS: dict[str | None, Callable[[Any], None]] = {
     "emissions": learned.check_emissions,
     **dict.fromkeys(("independent", "markov", "semi_markov"), learned.check_chain),
+    "centres": centres.check_centres,
+    **dict.fromkeys(("BregmanKMeans", "StickyKMeans"), centres.check_estimator),
     "model": learned.check_model,
     "learner": learned.check_learner,
-    **dict.fromkeys(("BregmanMixture", "BregmanHMM", "BregmanHSMM", "OnlineHMM", "OnlineHSMM"), _probabilistic),
+    **dict.fromkeys(
+        ("BregmanMixture", "BregmanHMM", "BregmanHSMM", "OnlineHMM", "OnlineHSMM"), learned.check_estimator
+    ),
     **dict.fromkeys(("Pipeline", "StreamingPipeline"), _pipeline),
     "Framewise": _framewise,
+    "Segmenter": _segmenter,
     "SpectrumNormalizer": _normalizer,
     "ICASurprise": _surprise,
     "ICASurpriseOnset": _detector,

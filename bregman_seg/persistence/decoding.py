@@ -85,7 +85,7 @@ def _hints(cls: type) -> dict[str, Any]:
 
 
 def _conforms(value: Any, hint: Any) -> bool:
-    """Whether `value` is what a field's annotation says, with every number in it finite."""
+    """Whether `value` is what a field's annotation says, with no NaN, and no infinity in an array."""
     origin, arguments = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
         return any(_conforms(value, option) for option in arguments)
@@ -95,7 +95,7 @@ def _conforms(value: Any, hint: Any) -> bool:
         hints = arguments if origin is tuple and ... not in arguments else arguments[:1] * len(value)
         return len(hints) == len(value) and all(map(_conforms, value, hints))
     if hint is float:
-        return isinstance(value, int | float) and math.isfinite(value)
+        return isinstance(value, int | float) and not math.isnan(value)
     if hint is int:
         return isinstance(value, int) and abs(value) < 2**63
     if hint is np.ndarray and isinstance(value, np.ndarray):

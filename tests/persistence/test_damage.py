@@ -148,6 +148,7 @@ def test_an_inconsistent_document_is_refused_with_the_cause(opened, key, value, 
         ("BregmanHSMM", "labels", lambda array: array[::-1], "count up"),
         ("BregmanHMM", "covariances", lambda array: array + 9 * (1 - np.eye(3)), "positive definite"),
         ("BregmanMixture", "covariances", lambda array: -array, "out of range"),
+        ("StickyKMeans", "averages", lambda array: array + 1, "other centres"),
         ("ICASurprise", "components_", lambda array: array * 0, "singular"),
     ],
 )
@@ -164,7 +165,11 @@ def test_every_learned_array_is_checked_for_its_shape_and_for_nan(name, tmp_path
     for parent, key in places(opened.document):
         member = parent[key].get("array") if isinstance(parent[key], dict) else None
         # Parameters are checked when they are used, and nothing reads the reports of a fit.
-        if member is None or isinstance(key, int) or key in ("probabilities", "labels_", "lower_bounds_"):
+        if (
+            member is None
+            or isinstance(key, int)
+            or key in ("probabilities", "means_init", "covariances_init", "labels_", "lower_bounds_")
+        ):
             continue
         array = opened.array(member)
         changes = [array[None], array[..., 1:]] if array.size and key != "durations" else [array[None]]

@@ -3,18 +3,31 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bregman_seg as bs
 from bregman_seg import load_model, save_model
+from bregman_seg.datasets import make_ostinato
 from bregman_seg.divergences import FAMILIES
 from bregman_seg.persistence import files, names
 from tests.persistence import specimens
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+MODELS = [
+    getattr(bs, name)
+    for name in (
+        "BregmanHMM",
+        "BregmanHSMM",
+        "OnlineHMM",
+        "OnlineHSMM",
+        "BregmanMixture",
+        "BregmanKMeans",
+        "StickyKMeans",
+    )
+]
 
 
 @pytest.fixture(scope="module")
@@ -44,12 +57,13 @@ def test_a_loaded_estimator_fits_answers_and_goes_on_learning_like_the_original(
         twin = reloaded(twin.partial_fit(second))
         assert "_stream" not in vars(twin)
         model.partial_fit(second).reset_stream()
+        getattr(model, "estimator_", model).reset_stream()
         assert_same_answers(model.partial_fit(third), twin.partial_fit(third), first)
 
 
 @settings(max_examples=max(settings().max_examples, 80))
 @given(
-    cls=st.sampled_from([bs.BregmanHMM, bs.BregmanHSMM, bs.OnlineHMM, bs.OnlineHSMM]),
+    cls=st.sampled_from(MODELS),
     params=st.fixed_dictionaries(
         {"divergence": st.sampled_from(sorted(FAMILIES))},
         optional={
@@ -63,17 +77,25 @@ def test_a_loaded_estimator_fits_answers_and_goes_on_learning_like_the_original(
         },
     ),
     duration=st.sampled_from(["negative_binomial", "empirical", "geometric", bs.Poisson(mean=9, minimum=3)]),
+    cold=st.booleans(),
     kind=st.sampled_from(["plain", "constant", "one row", "tiny", "huge", "empty bin", "float32"]),
 )
-def test_whatever_can_be_learned_can_be_saved(reloaded, cls, params, duration, kind):
+def test_whatever_can_be_learned_can_be_saved(reloaded, cls, params, duration, kind, cold):
     X = specimens.frames(0)[:70] / 10
     huge = X if params["divergence"] == "bernoulli" else X * 1e12
     variants = {"constant": X * 0 + 0.5, "one row": X[:1], "tiny": X * 1e-12, "huge": huge, "float32": X.astype("f4")}
     X = X * [1, 1, params["divergence"] == "itakura_saito"] if kind == "empty bin" else variants.get(kind, X)
-    model = cls(**params, random_state=0)
-    extras = {"duration": duration, "n_init": 1, "max_iter": 3}
-    model.set_params(**{name: value for name, value in extras.items() if hasattr(model, name)})
-    twin = reloaded(model.fit(X).partial_fit(X))
+    model = cls()
+    assume(hasattr(model, "reg_covar") or not params["divergence"].startswith("gaussian"))
+    params = params | {
+        "duration": duration,
+        "n_init": 1,
+        "max_iter": 3,
+        "random_state": 0,
+        "n_clusters": min(len(X), 3),
+    }
+    model.set_params(**{name: value for name, value in params.items() if hasattr(model, name)})
+    twin = reloaded((model if cold else model.fit(X)).partial_fit(X))
     assert_same_answers(model.reset_stream().partial_fit(X), twin.partial_fit(X), X)
 
 
@@ -177,3 +199,11 @@ def test_a_save_that_fails_keeps_the_old_file(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", names.ADDRESSES)
 def test_each_listed_class_is_where_the_table_says(name):
     assert names.name_of(names.class_named(name)) == name
+
+
+def test_a_segmenter_keeps_its_names_and_reads_another_sample_rate(reloaded):
+    music, again = make_ostinato(sr=16000), make_ostinato(sr=44100)
+    marks = bs.Segmentation(music.segmentation.intervals[1:4], music.segmentation.labels[1:4])
+    twin = reloaded(bs.Segmenter(sr=16000).fit(music.samples, known_states=marks))
+    found = twin.set_params(sr=44100).predict(again.samples)
+    assert found.labels_at(again.onsets[7:10] + 0.2).tolist() == ["F3", "C4", "A4"]
