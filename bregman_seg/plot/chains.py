@@ -1,6 +1,7 @@
 """How a fitted model's states follow each other, and how long they last."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from bregman_seg.parameters import check_number
 from bregman_seg.plot import style
-from bregman_seg.plot.fitted import learned, steps_of
+from bregman_seg.plot.fitted import label_names, learned, owners_of, rows_of, steps_of
 from bregman_seg.segmentation import Segmentation
 
 MAX_NUMBERED = 10  # states whose matrix has room for its numbers
@@ -48,7 +49,7 @@ def plot_transitions(model: Any, *, labels: Sequence[Any] | None = None, ax: Axe
     model : estimator
         A fitted model with ``transmat_``, or a `~bregman_seg.Segmenter` or pipeline with one.
     labels : sequence, optional
-        A name for each state.
+        A name for each label. By default, those that ``known_states`` gave, or numbers.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -64,7 +65,7 @@ def plot_transitions(model: Any, *, labels: Sequence[Any] | None = None, ax: Axe
     ['.90', '.10', '.20', '.80']
     """
     matrix = np.asarray(learned(model, "transmat_"), dtype=float)
-    names = style.state_names(labels, len(matrix))
+    names = rows_of(model, labels, len(matrix)).names
     side = max(4.2, style.rows_height(len(matrix)))
     ax = style.get_axes(ax, (side + 1.1, side))
     top = (matrix - np.diag(matrix.diagonal())).max() or 1
@@ -96,18 +97,19 @@ def plot_durations(
     """Draw each state's duration law as a line, over a histogram of how long it really lasted.
 
     The axis is logarithmic, so notes and long silences can share it; heights are probability for each unit of that
-    axis, scaled row by row. A plain Markov chain shows the geometric laws that its diagonal implies.
+    axis, scaled row by row. A plain Markov chain shows the geometric laws that its diagonal implies. A label
+    with sub-states has one row, with the law of their sum.
 
     Parameters
     ----------
     model : estimator
         A fitted model with ``durations_`` or ``transmat_``, or a `~bregman_seg.Segmenter` or pipeline with one.
     states : array of shape (n_frames,), or a list of them, optional
-        Each frame's state number, from the model's ``predict``. A sequence's last run was cut short, and is left out.
+        Each frame's label, from the model's ``predict``. A sequence's last run was cut short, and is left out.
     hop_seconds : float, optional
         The step between frames. By default the axis counts frames.
     labels : sequence, optional
-        A name for each state.
+        A name for each label. By default, those that ``known_states`` gave, or numbers.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -124,21 +126,27 @@ def plot_durations(
     (2, 2)
     """
     stays = np.diagonal(learned(model, "transmat_"))
-    names = style.state_names(labels, len(stays))
+    owners = owners_of(model, len(stays))
+    names = label_names(model, labels, n_labels := owners[-1] + 1)
     unit = 1 if hop_seconds is None else check_number(hop_seconds, "hop_seconds", above=True)
-    run_states, run_frames = _runs(states, len(stays))
+    run_states, run_frames = _runs(states, label_names(model, None, n_labels))
     laws = getattr(steps_of(model)[-1], "durations_", None)
     frames = np.arange(1, max(MAX_LAW_FRAMES, run_frames.max(initial=0)) + 1)
 
-    def cumulative(state: int) -> np.ndarray:
-        return np.append(0, 1 - stays[state] ** frames if laws is None else np.cumsum(laws[state].pmf(frames)))
+    def pmf(state: int) -> np.ndarray:
+        return np.append(
+            0, (1 - stays[state]) * stays[state] ** (frames - 1) if laws is None else laws[state].pmf(frames)
+        )
 
-    edges = _duration_bins([np.searchsorted(cumulative(k), [0.005, 0.995]) for k in range(len(stays))], run_frames)
+    def cumulative(label: int) -> np.ndarray:
+        return np.cumsum(reduce(_law_of_sum, map(pmf, np.flatnonzero(owners == label).tolist())))
+
+    edges = _duration_bins([np.searchsorted(cumulative(k), [0.005, 0.995]) for k in range(n_labels)], run_frames)
     x = (edges + 0.5) * unit  # bin i holds edges[i] + 1 to edges[i + 1] frames
     widths = np.diff(np.log(x))
-    ax = style.get_axes(ax, (7, style.rows_height(len(stays), 0.2)))
+    ax = style.get_axes(ax, (7, style.rows_height(n_labels, 0.2)))
     artists = DurationArtists([], [])
-    for state, color in enumerate(style.colors(np.arange(len(stays)))):
+    for state, color in enumerate(style.colors(np.arange(n_labels))):
         law = np.diff(cumulative(state)[edges]) / widths
         seen = run_frames[run_states == state]
         observed = np.histogram(seen, edges + 0.5)[0] / max(len(seen), 1) / widths
@@ -155,16 +163,22 @@ def plot_durations(
     return artists
 
 
-def _runs(states: Any, n_states: int) -> tuple[np.ndarray, np.ndarray]:
+def _law_of_sum(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The probabilities of 0, 1, 2 ... for the sum of two durations, as far as the tables go."""
+    size = 1 << (2 * len(first)).bit_length()
+    return np.fft.irfft(np.fft.rfft(first, size) * np.fft.rfft(second, size))[: len(first)].clip(0)
+
+
+def _runs(states: Any, names: list[Any]) -> tuple[np.ndarray, np.ndarray]:
     """The state, and the length in frames, of each run that ended."""
     several = isinstance(states, list | tuple) and len(states) > 0 and np.ndim(states[0]) > 0
     runs = [np.empty((2, 0), np.intp)]
     for sequence in [] if states is None else states if several else [states]:
-        numbers = np.asarray(sequence)
-        if numbers.dtype.kind not in "iu" or not ((numbers >= 0) & (numbers < n_states)).all():
-            raise ValueError(f"states must give each frame a number from 0 to {n_states - 1}, got {sequence!r}.")
-        segmentation = Segmentation.from_frames(numbers, hop_seconds=1)
-        runs.append(np.array([segmentation.labels, segmentation.durations], np.intp)[:, :-1])
+        segmentation = Segmentation.from_frames(sequence, hop_seconds=1)
+        if strays := set(segmentation.labels.tolist()) - set(names):
+            raise ValueError(f"states must give each frame one of the model's labels, {names}; got {sorted(strays)}.")
+        numbers = [names.index(label) for label in segmentation.labels.tolist()]
+        runs.append(np.array([numbers, segmentation.durations], np.intp)[:, :-1])
     run_states, run_frames = np.hstack(runs)
     return run_states, run_frames
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from bregman_seg.parameters import check_flag, check_integer
 from bregman_seg.plot import style
-from bregman_seg.plot.fitted import frequencies_of, learned, steps_of
+from bregman_seg.plot.fitted import frequencies_of, learned, rows_of, steps_of
 from bregman_seg.plot.spectrogram import frequency_axis
 
 RANGE_DECADES = 3
@@ -37,7 +37,7 @@ def plot_state_spectra(
         The features' frequencies in Hz. By default, those of the pipeline's `~bregman_seg.STFT`; with none, the axis
         counts features.
     labels : sequence, optional
-        A name for each state.
+        A name for each label. By default, those that ``known_states`` gave, or numbers.
     log : bool, optional
         Whether heights are logarithmic, over the three decades under the highest peak. By default they are for the
         ``"kl"``, ``"poisson"`` and ``"itakura_saito"`` divergences.
@@ -58,9 +58,11 @@ def plot_state_spectra(
     """
     means = np.asarray(learned(model, "means_", "cluster_centers_"), dtype=float)
     n_states, n_features = means.shape
-    names = style.state_names(labels, n_states)
-    hz = frequencies_of(model, n_features) if frequencies is None else frequencies
-    x = np.arange(n_features) if hz is None else style.check_series(hz, "frequencies", n_features)
+    names, owners = rows_of(model, labels, n_states)
+    given = frequencies is not None
+    hz = style.check_series(frequencies, "frequencies", n_features) if given else frequencies_of(model, n_features)
+    x = np.arange(n_features) if hz is None else hz
+    means = means[:, : len(x)]
     if log is None:
         log = getattr(steps_of(model)[-1], "divergence", None) in ("kl", "poisson", "itakura_saito")
     if check_flag(log, "log"):
@@ -73,7 +75,7 @@ def plot_state_spectra(
         x, heights = x[0] + np.array([-0.4, 0.4]), np.repeat(heights, 2, axis=1)
     ax = style.get_axes(ax, (7, style.rows_height(n_states, 0.2)))
     lines = []
-    for state, color in enumerate(style.colors(np.arange(n_states))):
+    for state, color in enumerate(style.colors(owners)):
         y = state + 0.45 - 0.9 * heights[state]
         ax.fill_between(x, state + 0.45, y, color=color, alpha=0.75, linewidth=0)
         lines += ax.plot(x, y, color=0.65 * color, linewidth=0.8, marker="." if 1 < n_features <= 20 else "")
@@ -98,7 +100,7 @@ def plot_covariances(model: Any, *, labels: Sequence[Any] | None = None, ax: Axe
     model : estimator
         A fitted ``"gaussian_full"`` or ``"gaussian_diag"`` model, or a pipeline with one.
     labels : sequence, optional
-        A name for each state.
+        A name for each label. By default, those that ``known_states`` gave, or numbers.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -117,7 +119,7 @@ def plot_covariances(model: Any, *, labels: Sequence[Any] | None = None, ax: Axe
     """
     covariances = np.asarray(learned(model, "covariances_"), dtype=float)
     n_states, n_features = covariances.shape[:2]
-    names = style.state_names(labels, n_states)
+    names, owners = rows_of(model, labels, n_states)
     n_shown = min(check_integer(n_features, "The number of features", 2), MAX_EIGENVECTORS)
     ax = style.get_axes(ax, (7, style.rows_height(n_states, 0.2)))
     columns = np.arange(1, n_shown + 1)
@@ -131,7 +133,7 @@ def plot_covariances(model: Any, *, labels: Sequence[Any] | None = None, ax: Axe
         curves.extend(np.stack([x, state - 0.45 * shapes / (np.abs(shapes).max() or 1)], axis=-1))
         ax.text(n_shown + 0.55, state, f"σ = {deviations[0]:.3g}", va="center", fontsize=style.SMALL - 1)
     ax.hlines(np.arange(n_states), 0.5, n_shown + 0.5, "0.85", linewidth=0.6)
-    lines = LineCollection(curves, colors=0.85 * style.colors(np.repeat(np.arange(n_states), n_shown)))
+    lines = LineCollection(curves, colors=0.85 * style.colors(np.repeat(owners, n_shown)))
     ax.add_collection(lines)
     ax.set(xlim=(0.5, n_shown + 0.5), xticks=columns, xlabel="eigenvector", ylabel="state")
     style.name_rows(ax, names)

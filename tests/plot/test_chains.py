@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from bregman_seg import BregmanHSMM, Poisson
 from bregman_seg.plot import plot_durations, plot_transitions
 
 from .drawn import colors_at
@@ -63,7 +64,25 @@ def test_the_last_run_of_each_sequence_is_left_out(ax):
     assert np.ptp(cut.get_paths()[0].vertices[:, 1]) == 0
 
 
-@pytest.mark.parametrize("states", [[0, 2], ["a"], [[0.5, 0.5]]])
+@pytest.mark.parametrize("states", [[0, 2], ["a"], [[0], [-1]]])
 def test_states_must_be_the_models(ax, states):
-    with pytest.raises(ValueError, match="from 0 to 1"):
+    with pytest.raises(ValueError, match=r"labels, \[0, 1\]"):
         plot_durations(SimpleNamespace(transmat_=np.eye(2)), states, ax=ax)
+
+
+def test_a_label_with_substates_has_the_law_of_their_sum(ax):
+    parts = [Poisson(mean=mean) for mean in (4, 8, 20, 10)]
+    model = BregmanHSMM.from_parameters(means=np.eye(4), durations=parts, n_states=2, n_substates=2)
+    whole = SimpleNamespace(transmat_=1 - np.eye(2), durations_=[stats.poisson(10, loc=2), stats.poisson(28, loc=2)])
+    for found, expected in zip(plot_durations(model, ax=ax).laws, plot_durations(whole, ax=ax).laws, strict=True):
+        np.testing.assert_allclose(found.get_xydata(), expected.get_xydata(), atol=1e-4)
+
+
+def test_rows_carry_the_names_that_the_model_learned(ax):
+    names = np.repeat(["low", "high"] * 3, 10)
+    X = (names == "high")[:, None] + np.random.default_rng(0).normal(size=(60, 1)) / 10
+    model = BregmanHSMM(2, n_substates=2, tol=0, max_iter=3).fit(X, known_states=names)
+    plot_transitions(model, ax=ax)
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["high (1)", "high (2)", "low (1)", "low (2)"]
+    assert len(plot_durations(model, model.predict(X), ax=ax).histograms) == 2
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["high", "low"]

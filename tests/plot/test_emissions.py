@@ -6,7 +6,7 @@ from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
 
-from bregman_seg import STFT
+from bregman_seg import STFT, BregmanHMM, SpectrumNormalizer
 from bregman_seg.plot import plot_covariances, plot_state_spectra
 
 
@@ -57,3 +57,12 @@ def test_a_model_without_what_is_drawn_is_named(ax):
         plot_state_spectra(model, [100], ax=ax)
     with pytest.raises(ValueError, match="log=True"):
         plot_state_spectra(model, log=True, ax=ax)
+
+
+def test_substates_share_their_labels_colour_and_activity_columns_are_left_out(ax, ostinato):
+    stft, model = STFT(256, sr=ostinato.sr), BregmanHMM(2, divergence="kl", n_substates=2, tol=0, max_iter=2)
+    pipeline = make_pipeline(stft, SpectrumNormalizer(activity=0.3), model).fit(ostinato.samples)
+    lines = plot_state_spectra(pipeline, labels="ab", ax=ax)
+    np.testing.assert_array_equal(lines[0].get_xdata(), stft.frequencies())
+    assert [tuple(line.get_color()) == tuple(lines[0].get_color()) for line in lines] == [True, True, False, False]
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["a (1)", "a (2)", "b (1)", "b (2)"]
