@@ -36,6 +36,20 @@ class Moments(NamedTuple):
         scatter = None if self.scatter is None else (self.scatter.T * factors).T
         return Moments(self.weight * factors[:, None], self.mean, scatter)
 
+    def pooled(self, groups: np.ndarray) -> "Moments":
+        """Return the moments with each state given the frames of all that have its number in `groups`."""
+
+        def summed(values: np.ndarray) -> np.ndarray:
+            totals = np.zeros_like(values)
+            np.add.at(totals, groups, values)
+            return totals[groups]
+
+        weight = summed(self.weight)
+        mean = np.where(weight > 0, summed(self.weight * self.mean) / np.maximum(weight, 1e-300), self.mean)
+        if self.scatter is None:
+            return Moments(weight, mean, None)
+        return Moments(weight, mean, summed(self.scatter + squares(self.mean - mean, self.weight, self.scatter.shape)))
+
     def take(self, states: np.ndarray) -> "Moments":
         """Return the moments of these states."""
         return Moments(self.weight[states], self.mean[states], None if self.scatter is None else self.scatter[states])

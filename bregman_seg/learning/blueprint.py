@@ -19,6 +19,7 @@ LAWS = {
     "geometric": Geometric,
     "empirical": NegativeBinomial,
 }
+MAX_AGES = 2**22  # states times their longest horizon
 TYPICAL_FRAMES = 16.0  # a segment's length, where nothing tells it
 LONGEST_LEARNED = 1024  # frames; an automatic horizon grows no further, and longer segments use the constant hazard
 EVENTS_PER_FRAME = 10  # pseudo-transitions out of each state, for each pseudo-frame of prior_strength
@@ -63,6 +64,21 @@ class Blueprint(Derived):
         """Each hidden state's label."""
         labels = np.arange(self.n_labels)
         return np.repeat(labels, np.where(labels == self.background, 1, self.n_substates))
+
+    @cached_property
+    def twins(self) -> np.ndarray | None:
+        """A number that states share if they were given the same means, in a chain that never goes back; or None.
+
+        These are the recurring notes of a score. Each is visited once, so if it learned alone it would soon fit better
+        than the same note to come, and never be left. Means that are all equal are a flat start, and not a score.
+        """
+        if self.means is None or not self.sequential or len(np.unique(self.means, axis=0)) == 1:
+            return None
+        if np.tril(self.arcs() if self.transmat is None else self.transmat, -1).any():
+            return None
+        places = np.arange(len(self.labels)) - np.searchsorted(self.labels, self.labels)  # among a label's sub-states
+        distinct, numbers = np.unique(np.column_stack([places, self.means]), axis=0, return_inverse=True)
+        return numbers.ravel() if len(distinct) < len(self.labels) else None
 
     def resized(self, n_labels: int) -> "Blueprint":
         """Return the same structure with another number of labels."""
@@ -136,6 +152,11 @@ class Blueprint(Derived):
             return Markov(prior, startprob, transmat)
         laws = self._laws(lengths)
         horizons = np.array([law.max_duration for law in laws], dtype=np.intp)
+        if len(laws) * horizons.max() > MAX_AGES:
+            raise ValueError(
+                f"{len(laws):,} states with durations of up to {horizons.max():,} frames are past the limit of "
+                f"{MAX_AGES:,} for their product. Set a smaller max_duration."
+            )
         prior = prior._replace(durations=_pseudo_segments(laws, horizons, self.prior_strength))
         if self.max_duration is None:
             return SemiMarkov(prior, startprob, transmat, laws, horizons, LONGEST_LEARNED)
@@ -172,7 +193,11 @@ class Blueprint(Derived):
 def _pseudo_segments(laws: tuple[Duration, ...], horizons: np.ndarray, strength: float) -> np.ndarray:
     """Return the exits and stays of `strength` segments drawn from each law."""
     counts = np.zeros((2, len(laws), horizons.max() if strength else 0))
+    firsts: dict[int, int] = {}  # states often share a law, and a birth must be quick
     for k, law in enumerate(laws if strength else ()):
+        if (first := firsts.setdefault(id(law), k)) < k:
+            counts[:, k] = counts[:, first]
+            continue
         hazards = law.hazards(horizons[k])
         reached = strength * survival(hazards)
         reached[-1] /= max(hazards[-1], 1e-6)  # the last age stands for all later ones

@@ -47,15 +47,13 @@ class Pace(NamedTuple):
 
 @dataclass(eq=False)
 class Learner:
-    """A model with the statistics that it rests on. Methods rebind fields, so a shallow copy is a snapshot."""
+    """A model with the statistics that it rests on."""
 
     blueprint: Blueprint
     model: Model
     n_born: int
     settled: Statistics
-    provisional: Statistics | None = (
-        None  # forward smoothing revises these until another stream or a birth comes between
-    )
+    provisional: Statistics | None = None  # forward smoothing revises these until something else is counted
     n_seen: int = 0  # frames
     n_batch: int = 0  # of those, the ones that batch EM saw, which also fixed the calibration
     n_counted: int = 0  # frames that the online steps have passed
@@ -132,40 +130,10 @@ class Learner:
             else:
                 self.durations_at = self.n_seen + min(max(self.n_seen // 2, 64), 4096, int(pace.memory or 1e9) // 2)
         self.anchor()
-        self.model = self.model.maximise(self.statistics, fixed, live=True)
-
-    def track(self, recent: np.ndarray, n_new: int, pace: Pace) -> None:
-        """Keep the calibration that batch EM would take from the whole recording, from the frames so far."""
-        emissions, sequential = self.model.emissions, self.blueprint.sequential
-        family, calibration = emissions.family, emissions.calibration
-        if self.n_batch or np.isnan(recent[-n_new:]).all():
-            return
-        if self.n_seen >= self.calibrate_at or (not self.spread_weight and np.ptp(recent[-n_new:], axis=0).any()):
-            calibration = family.calibrate(recent[-128:], sequential=sequential)
-            self.calibrate_at = 4 * self.n_seen
-            if self.spread_weight > 128:  # a running mean knows better, and these frames may be silent
-                calibration = calibration._replace(
-                    spread=emissions.calibration.spread, counts=emissions.calibration.counts
-                )
-            elif calibration.spread or np.ptp(recent[-128:], axis=0).any():
-                self.spread_weight = len(recent[-128:])
-            if not np.ptp(recent[-128:], axis=0).any() and self.spread_weight:
-                return
-        elif family.is_tempered(emissions):
-            spread = family.calibrate(recent[-min(n_new, 16) - 4 :], sequential=sequential).spread
-            if not spread:
-                return
-            self.spread_weight = min(self.spread_weight + n_new, max(pace.memory or np.inf, n_new))
-            spread = calibration.spread + (spread - calibration.spread) * n_new / self.spread_weight
-            calibration = calibration._replace(spread=spread)
-        else:
-            return
-        emissions = replace(emissions, calibration=calibration)
-        if family.is_tempered(emissions):
-            emissions = replace(emissions, concentration=family.auto_concentration(calibration))
-        elif not _sizes(self.statistics.moments).any():
-            emissions = self.blueprint.emissions(calibration)
-        self.model = replace(self.model, emissions=emissions)
+        statistics = self.statistics
+        if self.blueprint.twins is not None:
+            statistics = statistics._replace(moments=statistics.moments.pooled(self.blueprint.twins))
+        self.model = self.model.maximise(statistics, fixed, live=True)
 
     def reseed(self, label: int, frames: np.ndarray) -> None:
         """Start a label anew from these frames. If it is the next unborn one, it is born."""

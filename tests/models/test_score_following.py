@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from bregman_seg import NegativeBinomial, OnlineHMM, OnlineHSMM
+from bregman_seg.divergences import Moments
+
+SCORE = [0, 0, 1, 1, 0, 2, 2]
+TEMPLATES = 4 * np.eye(3) + 1
+
+
+def performance():
+    """Notes of 40 frames, on an instrument that is not quite the templates'."""
+    notes = np.repeat(np.arange(len(SCORE)), 40)
+    return (TEMPLATES + 1.5)[SCORE][notes] + np.random.default_rng(0).normal(size=(len(notes), 3)) / 4, notes
+
+
+def test_a_follower_that_adapts_gets_past_a_repeated_note():
+    X, notes = performance()
+    law = NegativeBinomial(50, mean=40)
+    follower = OnlineHSMM(7, means_init=TEMPLATES[SCORE], duration=law, topology="left_to_right", fixed=["durations"])
+    np.testing.assert_array_equal(follower.fit_predict(X)[20::40], notes[20::40])
+    np.testing.assert_array_equal(follower.means_[0], follower.means_[4])
+    np.testing.assert_allclose(follower.means_, (TEMPLATES + 1.5)[SCORE], atol=0.5)
+
+
+@pytest.mark.parametrize(
+    ("params", "shared"),
+    [
+        ({"transmat_init": 0.9 * np.eye(7) + 0.1 * np.eye(7, k=1) + np.diag([0] * 6 + [0.1])}, True),
+        ({"topology": "cyclic"}, False),
+        ({"topology": "left_to_right", "means_init": np.full((7, 3), 3.0)}, False),
+    ],
+)
+def test_only_a_score_shares_what_equal_states_learn(params, shared):
+    means = OnlineHMM(7, **{"means_init": TEMPLATES[SCORE], **params}).fit(performance()[0]).means_
+    assert np.array_equal(means[0], means[4]) == shared
+
+
+def test_pooled_moments_are_those_of_the_joined_frames():
+    rng = np.random.default_rng(0)
+    parts = [rng.normal(offset, size=(n, 2)) for offset, n in [(0, 5), (9, 7), (3, 11)]]
+
+    def moments(parts):
+        scatter = [np.cov(part.T, bias=True) * len(part) for part in parts]
+        return Moments(
+            np.array([[len(p)] for p in parts], float), np.array([p.mean(0) for p in parts]), np.array(scatter)
+        )
+
+    joined = np.vstack([parts[0], parts[2]])
+    for found, expected in zip(
+        moments(parts).pooled(np.array([1, 0, 1])), moments([joined, parts[1], joined]), strict=True
+    ):
+        np.testing.assert_allclose(found, expected)
