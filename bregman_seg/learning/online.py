@@ -3,9 +3,11 @@
 import numpy as np
 
 from bregman_seg.learning.learner import Learner, Pace
+from bregman_seg.learning.newcomers import is_priced
 from bregman_seg.learning.nursery import Nursery
 from bregman_seg.learning.online_steps import make_step
 from bregman_seg.learning.tape import Tape
+from bregman_seg.learning.tracking import track
 
 LONGEST_SPAN = 512  # frames between two looks at the grid, which bounds the tape
 
@@ -51,6 +53,8 @@ class OnlineDriver:
         learner, tape, pace = self.learner, self.tape, self.pace
         tape.follow(learner.model)
         if pace is not None and tape.counted < tape.size:
+            if self.lag and learner.n_born < learner.model.n_labels and is_priced(learner):
+                self.nursery.admit(learner, pace, tape, final=True)
             # Sequences that are each shorter than an interval add up to one.
             if learner.n_idle >= pace.interval(learner.n_seen) and learner.n_idle > self.n_pushed - self.last_update:
                 self._update(pace, routine=True, final=True)
@@ -75,7 +79,7 @@ class OnlineDriver:
     def _update(self, pace: Pace, *, routine: bool, final: bool = False) -> None:
         learner, tape = self.learner, self.tape
         if routine:
-            learner.track(tape.recent(), max(self.n_pushed - self.last_update, 1), pace)
+            track(learner, tape.recent(), max(self.n_pushed - self.last_update, 1), pace.memory)
         if learner.n_born < learner.model.n_labels:
             self.nursery.search(learner, pace, tape, routine=routine)
         self.nursery.wait = None

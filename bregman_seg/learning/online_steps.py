@@ -30,7 +30,7 @@ class BlockStep:
         model, begin = learner.model, tape.counted
         recursion, weights = model.chain.recursion, np.zeros(tape.size)
         learner.settle()
-        weights[begin:end], _ = learner.advance(pace, end - begin)
+        weights[begin:end] = learner.advance(pace, end - begin)[0] * tape.trusted(end)
         posteriors, counts = np.empty((tape.size - begin, recursion.width)), np.zeros(recursion.counts_size)
         carry = np.zeros(recursion.backward_size)
         recursion.backward(tape.history[: tape.size], tape.first, begin, tape.size, carry, posteriors, counts, weights)
@@ -51,7 +51,7 @@ class IncrementalStep:
         cells, first = model.chain.cells(), not len(self.marginal)
         self.marginal, self.horizons = _regrid(self.marginal, self.horizons, _horizons(model), 0), _horizons(model)
         learner.settle()
-        weights, _ = learner.advance(pace, len(X))
+        weights = learner.advance(pace, len(X))[0] * tape.trusted(end)
         occupancy, counts = np.zeros((len(X), padded(cells.n_states))), np.zeros(cells.counts_size)
         advance_bound(cells, _scores(model, X), weights, first, self.marginal, occupancy, counts)
         _add(learner, X, occupancy, _unpack(model, cells, counts))
@@ -74,6 +74,7 @@ class SmoothingStep:
         if self.revision != learner.n_revisions or not np.array_equal(self.horizons, _horizons(model)):
             self._restart(learner, cells)
         weights, decay = learner.advance(pace, len(X))
+        weights *= tape.trusted(end)
         self.expected *= decay
         origins = [None] * cells.n_states if self.origins is None else self.origins
         expansions = [model.emissions.expansion(origin) for origin in origins]

@@ -4,6 +4,7 @@ import numpy as np
 
 from bregman_seg.learning.model import Model
 
+GLITCH = 1e6  # nats
 RECENT = 256  # frames that are kept for calibration and births
 
 
@@ -15,7 +16,7 @@ class Tape:
         self.model = model
         self.frames = np.zeros((0, model.emissions.means.shape[1]))
         self.history = np.zeros((0, model.chain.recursion.row_size))
-        self.surprise = np.zeros(0)
+        self.evidence, self.surprise = np.zeros(0), np.zeros(0)
         self.first = np.zeros(0, dtype=np.uint8)
         self.carry = np.zeros(model.chain.recursion.forward_size)
         self.size = self.counted = self.labelled = 0
@@ -36,7 +37,9 @@ class Tape:
     def filter(self, n_frames: int) -> None:
         """Take in this many of the frames that were written."""
         end = self.size + n_frames
-        self.model.chain.recursion.forward(self.history, self.first, self.size, end, self.carry, np.empty(n_frames))
+        self.model.chain.recursion.forward(
+            self.history, self.first, self.size, end, self.carry, self.evidence[self.size : end]
+        )
         self.size = end
 
     def refilter(self, model: Model) -> None:
@@ -48,6 +51,19 @@ class Tape:
             model.emissions.score(self.frames[self.size : self.size + n_frames], self.history, self.size)
             self.filter(n_frames)
 
+    def trusted(self, end: int) -> np.ndarray:
+        """Return which of the uncounted frames up to `end` are no glitch: a lone frame, thousands of deviations off.
+
+        A stream cannot give such a frame a state of its own, as batch EM does, and it would spoil any other for good.
+        """
+        begin = max(min(self.counted, end - 16), 0)
+        evidence = self.evidence[begin:end]
+        if np.ptp(evidence) > GLITCH and self.model.emissions.prior_strength:
+            far = np.abs(evidence - np.median(evidence)) > GLITCH
+            if far.sum() <= max(2, len(far) // 32) < len(far) / 2:
+                return ~far[self.counted - begin :]
+        return np.ones(end - self.counted, dtype=bool)
+
     def recent(self, n_frames: int = RECENT) -> np.ndarray:
         """Return the latest frames."""
         return self.frames[max(self.size - min(n_frames, RECENT), 0) : self.size]
@@ -58,7 +74,7 @@ class Tape:
         drop = max(min(self.counted - reach, self.labelled - reach, self.size - RECENT), 0)
         kept = self.size - drop
         capacity = max(len(self.frames), 1 << (2 * (kept + n_frames) - 1).bit_length())
-        for name in ("frames", "history", "surprise"):
+        for name in ("frames", "history", "evidence", "surprise"):
             old = getattr(self, name)
             new = old if capacity == len(old) else np.zeros((capacity, *old.shape[1:]))
             new[:kept] = old[drop : self.size]

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -34,6 +34,12 @@ def spread(function: Callable[[Item], Result], items: Sequence[Item], n_jobs: in
     abandoned = threading.Event()
     with ThreadPoolExecutor(n_threads, initializer=setattr, initargs=(_worker, "abandoned", abandoned)) as pool:
         try:
-            return list(pool.map(function, items))
+            futures = [pool.submit(function, item) for item in items]
+            for future in futures:
+                while wait([future], timeout=0.1).not_done:  # on some systems Ctrl-C cannot end an endless wait
+                    pass
+                future.result()
+            return [future.result() for future in futures]
         finally:
             abandoned.set()
+            pool.shutdown(cancel_futures=True)
