@@ -4,15 +4,15 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ..models import BregmanHMM
 from ..parameters import all_or_nothing, check_flag, check_integer, check_number, check_option
 from ..samples import is_recording_list
 from ..stream import Stream
-from .feeding import AudioFeedMixin
+from .base import SurpriseTransformer
+from .listeners import SURPRISE
 from .live import Detection, OnsetStream
 from .reading import Progress, Source, as_list, sample_excerpts
 from .states import Chain, interpret
@@ -24,13 +24,14 @@ MAX_DELAYS = 32
 MAX_LAG = 1000
 
 
-class ICASurpriseOnset(AudioFeedMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class ICASurpriseOnset(SurpriseTransformer):
     """Find onsets as moments of surprise, with no labels.
 
     By default it learns an ICA model of the audio and a hidden Markov model of the shapes in its surprise, whose
     states fall into events and non-events. `fast` is the setting that :func:`detect_onsets` uses, and `from_paper` is
     Abdallah and Plumbley's method as they give it. Each method takes a path, samples of shape (n_samples,) or
-    (n_samples, n_channels), or a list of them, which gives a list back. Paths are read in blocks.
+    (n_samples, n_channels), or a list of them, which gives a list back. Paths are read in blocks. `transform` gives the
+    surprise signal in nats, of shape (n_frames, 1), with a frame every 10 ms.
 
     Parameters
     ----------
@@ -165,10 +166,6 @@ class ICASurpriseOnset(AudioFeedMixin, TransformerMixin, BaseEstimator, auto_wra
         """Return the onset times, their strengths and the surprise signal, from one pass over `X`."""
         return self._each(X, progress, lambda stream, blocks: stream.detect(blocks, True))
 
-    def transform(self, X: Any) -> Any:
-        """Return the surprise signal of `X` in nats, of shape (n_frames, 1), with a frame every 10 ms."""
-        return self._each(X, None, lambda stream, blocks: stream.surprise.run(blocks)[:, :1].copy())
-
     def embed(self, X: Any) -> Any:
         """Return what `hmm_` observes of `X`, of shape (n_frames, n_delays), newest first in each row."""
         return self._each(X, None, lambda stream, blocks: self._chain().embed(stream.surprise.run(blocks)))
@@ -198,10 +195,6 @@ class ICASurpriseOnset(AudioFeedMixin, TransformerMixin, BaseEstimator, auto_wra
     def frame_times(self, n_frames: int, sr: float | None = None) -> np.ndarray:
         """Return the times, in seconds, of the first `n_frames` rows of `transform`, for audio at `sr` if given."""
         return self._model(needs_fit=False).frame_times(n_frames, sr or self.sr)
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the name of the one column of `transform`, ``surprise``."""
-        return ICASurprise().get_feature_names_out()
 
     @property
     def event_states_(self) -> np.ndarray:
@@ -273,7 +266,5 @@ class ICASurpriseOnset(AudioFeedMixin, TransformerMixin, BaseEstimator, auto_wra
                 results.append(work(OnsetStream(self, self._listen(model, sr), whole=True), blocks))
         return results if is_recording_list(X) else results[0]
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = self._learns()
-        return tags
+    def _transform_one(self, X: Any) -> np.ndarray:
+        return self._each(X, None, lambda stream, blocks: stream.surprise.run(blocks)[:, [SURPRISE]])

@@ -5,18 +5,18 @@ from copy import copy
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ..io.audio import BLOCK_SAMPLES
 from ..io.source import ArrayReader
 from ..parameters import all_or_nothing, check_integer, check_number, check_option
-from ..pipeline import SequenceTransformer
 from ..pipeline.rows import join
 from ..samples import is_path
 from ..sequences import is_empty
 from ..stream import Stream
 from .bands import peak_frequencies
+from .base import SurpriseTransformer
 from .densities import (
     METHODS,
     UPDATE_INTERVAL,
@@ -27,7 +27,6 @@ from .densities import (
     update_density,
     whole_stretches,
 )
-from .feeding import AudioFeedMixin
 from .frames import CONTEXT, FRAME_RATE, MODEL_HOP, MODEL_RATE, Framer, make_resampler, on_grid
 from .listeners import NO_ROWS, SURPRISE, ConditionalListener, Listener, PaperListener, conditional_log_densities
 from .reading import Excerpt, Source, as_list, check_loudness, check_rate, sample_excerpts
@@ -99,7 +98,7 @@ class SurpriseStream(Stream):
         return self.finish()[:, [SURPRISE]]
 
 
-class ICASurprise(AudioFeedMixin, SequenceTransformer):
+class ICASurprise(SurpriseTransformer):
     """How surprising each 10 ms of audio is, in nats, given the audio just before it.
 
     Learned models work at 8,000 Hz, so one that was fitted at any sample rate reads any other. `fit` learns by maximum
@@ -230,10 +229,6 @@ class ICASurprise(AudioFeedMixin, SequenceTransformer):
             raise ValueError("frame_times needs the sample rate: pass sr.")
         return self._listener(check_rate(sr), 0).framing.times(np.arange(check_integer(n_frames, "n_frames", 0)))
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the name of the one output column, ``surprise``."""
-        return np.array(["surprise"], dtype=object)
-
     @property
     def mixing_(self) -> np.ndarray:
         return np.linalg.inv(self.components_)
@@ -312,12 +307,3 @@ class ICASurprise(AudioFeedMixin, SequenceTransformer):
         self._check_parameters()
         with self._source().open(X, "Listening") as (sr, blocks):
             return SurpriseStream(self, sr, None, self.lookahead_seconds, learn=False).run(blocks)[:, [SURPRISE]]
-
-    def _unindexed(self, X: Any) -> Any:
-        return X.to_numpy() if hasattr(X, "to_numpy") else X
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = self._learns()
-        tags.transformer_tags.preserves_dtype = ["float64"]
-        return tags

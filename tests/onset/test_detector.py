@@ -174,6 +174,11 @@ def test_any_array_layout_and_any_thread_give_the_same(fitted):
         assert_array_equal(times, first)
 
 
+def test_the_surprise_can_be_a_data_frame():
+    table = ICASurpriseOnset.fast(SR).set_output(transform="pandas").fit_transform(MUSIC)
+    assert (table.shape, list(table)) == ((370, 1), ["surprise"])
+
+
 def test_a_channel_can_be_chosen():
     stereo = np.c_[np.zeros(len(MUSIC)), notes()]
     assert [len(detect_onsets(stereo, SR, channel=channel)) for channel in (0, 1)] == [0, 8]

@@ -1,20 +1,21 @@
-"""`partial_fit` for estimators of audio, which also take whole recordings by their paths."""
+"""The base of transformers that turn audio, in arrays or files, into a surprise signal."""
 
 from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils import Tags
 
 from ..io.audio import BLOCK_SAMPLES
 from ..parameters import all_or_nothing
-from ..pipeline.rows import OwnStreamMixin
+from ..pipeline import SequenceTransformer
 from ..samples import is_path, is_recording_list
 from ..stream import Stream
 from .reading import Source, as_list
 
 
-class AudioFeedMixin(OwnStreamMixin):
-    """For an estimator with ``_source()`` and ``_learning_stream(sr)``."""
+class SurpriseTransformer(SequenceTransformer):
+    """A `SequenceTransformer` whose sequences are recordings, and whose one output column is the surprise."""
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the next chunk of the current recording, or from whole, separate recordings.
@@ -47,8 +48,18 @@ class AudioFeedMixin(OwnStreamMixin):
                     stream.flush()
         return self
 
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the name of the one column of `transform`, ``surprise``."""
+        return np.array(["surprise"], dtype=object)
+
     def _is_list(self, X: Any) -> bool:
         return is_recording_list(X)
+
+    def _unindexed(self, X: Any) -> Any:
+        return X.to_numpy() if hasattr(X, "to_numpy") else X
+
+    def _learns(self) -> bool:
+        raise NotImplementedError
 
     def _source(self) -> Source:
         raise NotImplementedError
@@ -56,3 +67,9 @@ class AudioFeedMixin(OwnStreamMixin):
     def _learning_stream(self, sr: float) -> Stream:
         """Open a learning stream for blocks whose channel is already chosen."""
         raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = self._learns()
+        tags.transformer_tags.preserves_dtype = ["float64"]
+        return tags
