@@ -58,7 +58,7 @@ cdef class ChangeTest:
         self.frames, self.sums = np.zeros((2, self.ring, self.p))
         self.terms, self.segment, self.gaps = np.zeros(self.ring), np.zeros((3, self.p)), np.zeros((2, RECENT))
         self.means = np.zeros((GROUP, self.p))
-        self.at = Progress(0, 0, generator.kind != EUCLIDEAN and generator.kind != OTHER, Noise(0, 1, 0, 0))
+        self.at = Progress(0, 0, generator.kind != EUCLIDEAN and generator.kind != OTHER, Noise(0, 1, 0, 0, 0))
 
     def _arrays(self):
         cdef list views = [self.frames, self.sums, self.terms, self.segment, self.gaps]
@@ -188,7 +188,7 @@ cdef class ChangeTest:
         """Measure the recent noise, or that of the present segment if it is clearly louder."""
         cdef Py_ssize_t t = self.at.n_frames - 1, n_own = t - self.at.start
         self.at.noise = measure(&self.gaps[0, 0], &self.gaps[1, 0], t, min(t, RECENT), self.p)
-        if not (self.at.start and n_own < RECENT):
+        if self.at.noise.motion or not (self.at.start and n_own < RECENT):
             return
         cdef Noise own = measure(&self.gaps[0, 0], &self.gaps[1, 0], t, n_own, self.p)
         if own.mean > self.at.noise.mean * (1.2 + 16 / (own.n_pairs * self.at.noise.freedom + 4)):

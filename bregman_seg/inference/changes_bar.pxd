@@ -6,12 +6,14 @@ from libc.math cimport INFINITY, cbrt, expm1, sqrt
 cdef enum:
     RECENT = 256  # pairs that are kept
     FEWEST = 4  # pairs that are enough to judge by
+    STRIDES = 8  # a change in a sound gains this many times its usual motion
     NATS = 14  # noise passes the bar about once in exp(NATS) tries
 
 
 cdef struct Noise:
     # A cut through noise gains a chi-square variable of this `freedom`, scaled to this `mean`.
     double mean, freedom, correlation, n_pairs
+    double motion  # the mean gain of frames two apart if they are a sound's, and else 0
 
 
 cdef inline double _select(double* x, Py_ssize_t n, Py_ssize_t k) noexcept nogil:
@@ -60,11 +62,16 @@ cdef inline Noise measure(
                 steps, leaps = steps + (gap + before) / 2, leaps + far[i % RECENT]
         before = gap
     if not (steps > 0 and total * total > 0):
-        return Noise(total / max(count, 1), 1, 0, count)
+        return Noise(total / max(count, 1), 1, 0, count, 0)
     cdef double variation = (squares * count / (total * total) - 1) / 2 * (1 + 8 / count) + 1 / (count * count)
     cdef double freedom = min(max(1 / variation, 1), n_features)
     cdef double correlation = leaps / steps - 1 - 0.5 / sqrt(count * freedom)
-    return Noise(total / count, freedom, min(max(correlation, 0), 0.9), count)
+    cdef double motion = 0
+    # The features of a sound move smoothly and together, and never hold still as noise about a level does.
+    if n_features >= 8 and freedom < n_features / 3.0 and correlation > 0.25 + 1.5 / sqrt(count):
+        for i in range(last - n + 1, last + 1):
+            motion += min(far[i % RECENT], 100 * leaps / count) / n
+    return Noise(total / count, freedom, min(max(correlation, 0), 0.9), count, motion)
 
 
 cdef inline double chi_square_bar(double freedom, double nats) noexcept nogil:
@@ -75,10 +82,12 @@ cdef inline double chi_square_bar(double freedom, double nats) noexcept nogil:
 cdef inline double usual_gain(Noise noise, double length) noexcept nogil:
     """The mean gain of cutting off this many frames, which correlation makes worth fewer."""
     cdef double r = noise.correlation
-    return noise.mean / (1 - r) * min((1 + r) / (1 - r), length)
+    return noise.motion or noise.mean / (1 - r) * min((1 + r) / (1 - r), length)
 
 
 cdef inline double noise_bar(Noise noise, double length) noexcept nogil:
+    if noise.motion:
+        return STRIDES * noise.motion
     # Student's tail stands in for the normal one while the pairs are few. Real noise has heavier tails than either,
     # which shows most in runs too short to average them out.
     cdef double known = noise.freedom * max(noise.n_pairs, 1), nats = known / 2 * expm1(2 * NATS / known)

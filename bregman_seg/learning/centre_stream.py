@@ -27,14 +27,15 @@ class CentreDriver:
         self.lag, self.memory, self.sticky = lag, memory, sticky
         self.measuring = measuring and memory is not None and centres.penalty_weight < np.inf
         n_clusters, n_features = centres.averages.shape
-        self.frames = np.empty((0, n_features))
+        self.frames = np.empty((0, n_features)) if centres.recent is None or memory is None else centres.recent.copy()
         self.window = 0
         if self.measuring or (memory is not None and centres.n_born < n_clusters):
             self.window = RECENT if sticky else max(RECENT, 2 * rows_to_fill(n_clusters))
         self.span = min(PIECE_WORK // (n_clusters * n_features * (1 + min(lag, 64))) + 1, 512)
-        self.size = self.labelled = self.counted = 0
+        self.size = self.labelled = self.counted = len(self.frames)
+        self.n_pushed = 0
         self.last_label = self.last_counted = -1
-        self.interval = self.until_routine = 4
+        self.next_routine, self.last_routine = 4, 0
         self.alarm = np.inf  # a frame that fits worse asks for a search, `wait` frames later
         self.wait: int | None = None
 
@@ -42,24 +43,24 @@ class CentreDriver:
         """Take checked frames, and return the labels that became final."""
         results = []
         while len(X):
-            rows = self._write(X[: min(self.until_routine, self.span) if self.window else self.span])
+            rows = self._write(X[: min(self.next_routine - self.n_pushed, self.span) if self.window else self.span])
             n_frames = self._watch(centres, rows) if self._is_nursing(centres) else len(rows)
             X = X[n_frames:]
             self.size += n_frames
-            self.until_routine -= n_frames
+            self.n_pushed += n_frames
             if self.memory is not None:
                 centres.n_seen += n_frames
-            if self.window and (self.until_routine == 0 or self.wait == 0):
+            if self.window and (self.n_pushed == self.next_routine or self.wait == 0):
                 # Only the newest frame's label may know of the search: the others could be out already.
                 results.append(self._label(centres, self.size - 1 - self.lag))
-                self._search(centres, routine=self.until_routine == 0)
+                self._search(centres, routine=self.n_pushed == self.next_routine)
             results.append(self._label(centres, self.size - self.lag))
         return results[0] if len(results) == 1 else np.concatenate(results)
 
     def flush(self, centres: Centres) -> np.ndarray:
         """End the sequence, and return the labels that were held back."""
-        if self._is_nursing(centres):
-            give_birth(centres, self._recent(), self.size - self.counted, thorough=False)
+        if self.window and self.n_pushed > self.last_routine:
+            self._search(centres, routine=True)
         labels = self._label(centres, self.size)
         if self.memory is not None:
             self._count(centres, self.size)
@@ -123,13 +124,14 @@ class CentreDriver:
     def _search(self, centres: Centres, *, routine: bool) -> None:
         recent = self._recent()
         if routine and self.measuring:
-            self._measure(centres, recent[-max(self.interval, 32) - 4 :])
+            self._measure(centres, recent[-max(self.n_pushed - self.last_routine, 32) - 4 :])
         if self._is_nursing(centres):
             self._nurse(centres, recent, routine=routine)
             self._count(centres, self.labelled - (SHORTEST if self._is_nursing(centres) else 0))
         self.wait = None
         if routine:
-            self.interval = self.until_routine = min(max(centres.n_seen // 4, 4), LONGEST_INTERVAL)
+            self.last_routine = self.n_pushed
+            self.next_routine = self.n_pushed + min(max(self.n_pushed // 3, 4), LONGEST_INTERVAL)
         if not (self.measuring or self._is_nursing(centres)):
             self.window = 0
 
@@ -142,12 +144,13 @@ class CentreDriver:
             centres.split_at = centres.n_seen + min(centres.n_seen // 2, 1024)
             if not self.sticky:
                 fill(centres, recent, n_pending)
+        centres.recent = recent.copy() if self._is_nursing(centres) else None
         fits = misfits(centres.generator, recent[-64:], centres.table, centres.n_born)
         if routine or centres.born_at == centres.n_seen:
             low, middle, high = np.sort(fits)[[len(fits) // 4, len(fits) // 2, 3 * len(fits) // 4]]
             self.alarm = middle + 6 * (high - low) + np.max(centres.rounding(recent[-1:]))
         else:
-            self.alarm = max(self.alarm, np.sort(fits[-SHORTEST:])[1])
+            self.alarm = max(self.alarm, np.median(fits[-SHORTEST:]))
 
     def _measure(self, centres: Centres, recent: np.ndarray) -> None:
         penalty, weight = measure_penalty(centres.divergence, recent)

@@ -1,6 +1,7 @@
 """All that hard clustering has learned."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +20,8 @@ def generator_of(divergence: Divergence, n_features: int) -> Generator:
 
 def space_of(divergence: Divergence, X: np.ndarray) -> Space:
     """Return a few float64 frames as points to seed from."""
-    return Space(divergence, Calibration(middle(X), divergence.prior_frame(X), 0.0, divergence.has_counts(X)), X)
+    counts = divergence.has_counts(X) and np.array_equal(X, np.rint(X))  # Bernoulli fractions have a noise of their own
+    return Space(divergence, Calibration(middle(X), divergence.prior_frame(X), 0.0, counts), X)
 
 
 def middle(X: np.ndarray) -> np.ndarray:
@@ -48,6 +50,7 @@ class Centres:
     n_seen: int = 0
     born_at: int = 0  # n_seen at the latest birth
     split_at: int = 0  # n_seen when the next thorough search is due
+    recent: np.ndarray | None = None  # the latest frames while some clusters are unborn, for a later sequence's births
     lineage: int = 0  # how many times the estimator was fitted anew before this
 
     @classmethod
@@ -57,7 +60,17 @@ class Centres:
         averages = np.array(averages if generator.is_euclidean else averages + INSET * (prior - averages), order="C")
         return cls(divergence, averages, np.ones(len(averages)), prior, generator.table(averages), len(averages))
 
-    @property
+    @classmethod
+    def unborn(cls, divergence: Divergence, n_clusters: int, first: np.ndarray) -> "Centres":
+        """Return the clusters of a cold stream with this first frame: one is born, and waits for its frames."""
+        space = space_of(divergence, first)
+        centres = cls.at(divergence, first.repeat(n_clusters, axis=0), space.calibration.prior)
+        centres.n_born, centres.sizes[:] = 1, 0
+        if n_clusters > 1:  # a frame in a bin that is empty so far must not pass for a new sound
+            centres.place([0], frames_of(space, space.centres(space.points)), [1])
+        return centres
+
+    @cached_property
     def generator(self) -> Generator:
         """The divergence as kernels take it."""
         return generator_of(self.divergence, len(self.prior))

@@ -64,7 +64,7 @@ class ChangeStream(HardStream):
     def _take(self, X: np.ndarray) -> np.ndarray:
         self.test = self.test or self.criterion.start(X.shape[1])
         vars(self.estimator).setdefault("_learner", self.criterion)
-        if self.criterion.divergence.name is None:
+        if not generator_of(self.criterion.divergence, X.shape[1]).is_compiled:
             self.criterion.divergence.potential(X)  # the errors of a user's own come before anything changes
         changes = self.criterion.run(self.test, X)[1]
         found = changes.nonzero()[0]
@@ -107,6 +107,7 @@ class BregmanChangeDetector(SequenceModel):
         The gain that makes a change, in units of the divergence: for counts, the log-likelihood ratio in nats, and for
         squared Euclidean that times twice the noise variance. ``"auto"`` follows the size, dimension and correlation of
         the noise in the latest 256 frames, so that noise seldom passes it; it looks at a segment from its fifth frame.
+        Where many features move smoothly and together, as a sound's do, it is a multiple of their usual motion instead.
     divergence : str or Divergence, default="squared_euclidean"
         ``"squared_euclidean"``, ``"kl"``, ``"poisson"``, ``"itakura_saito"``, ``"bernoulli"``, or your own.
     window : int, default=256

@@ -247,11 +247,9 @@ class HardModel(SequenceModel):
     def _cold(self, divergence: Divergence, first: np.ndarray) -> Centres:
         """Return the centres for a stream with this first frame: the given ones, or else one."""
         given = self._given_centres(divergence)
-        averages = first.repeat(self.n_clusters, axis=0) if given is None else given
-        centres = Centres.at(divergence, averages, divergence.prior_frame(averages))
         if given is None:
-            centres.n_born, centres.sizes[:] = 1, 0
-        return centres
+            return Centres.unborn(divergence, self.n_clusters, first)
+        return Centres.at(divergence, given, divergence.prior_frame(given))
 
     def _driver(self, lag: int, memory: float | None) -> CentreDriver:
         penalty = self._given_penalty() if memory is not None else self._learner.penalty

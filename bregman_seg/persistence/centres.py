@@ -21,6 +21,8 @@ def check_centres(centres: Centres) -> None:
     require_doubles(centres.sizes, "sizes", (n_clusters,), 0)
     require_doubles(centres.prior, "prior", (n_features,))
     centres.divergence.check_domain(np.vstack([centres.averages, centres.prior]))
+    if centres.recent is not None:
+        centres.divergence.check_domain(require_doubles(centres.recent, "recent", (None, n_features)))
     table = centres.generator.table(centres.averages)
     require_doubles(centres.table, "table", table.shape)
     require(np.allclose(centres.table, table), "the table is that of other centres")
