@@ -69,7 +69,7 @@ class BregmanHSMM(SemiMarkovModel):
         Transitions to start from. Zeros stay zero, and a state with no successor never ends.
     algorithm : {"block", "smoothing", "incremental"}, default="block"
         The online E-step. ``"smoothing"`` is exact and costly; ``"incremental"`` is biased where states overlap.
-    step_exponent : float, default=0.8
+    step_exponent : float, default=0.85
         Frame t enters the online statistics with step ``t ** -step_exponent``; above 0.5 and at most 1.
     burn_in : int, default=0
         Frames of a stream before its first M-step.
@@ -132,7 +132,7 @@ class BregmanHSMM(SemiMarkovModel):
         startprob_init: Any = None,
         transmat_init: Any = None,
         algorithm: str = "block",
-        step_exponent: float = 0.8,
+        step_exponent: float = 0.85,
         burn_in: int = 0,
         update_interval: int | str = "auto",
         memory: float | None = None,
@@ -207,7 +207,7 @@ class OnlineHSMM(OnePassMixin, SemiMarkovModel):
         startprob_init: Any = None,
         transmat_init: Any = None,
         algorithm: str = "block",
-        step_exponent: float = 0.8,
+        step_exponent: float = 0.85,
         burn_in: int = 0,
         update_interval: int | str = "auto",
         memory: float | None = None,

@@ -46,7 +46,7 @@ class BregmanMixture(EMModel):
         Weights to start from.
     algorithm : {"block", "smoothing", "incremental"}, default="block"
         The online E-step. ``"smoothing"`` is exact and costly; ``"incremental"`` is biased where states overlap.
-    step_exponent : float, default=0.8
+    step_exponent : float, default=0.85
         Frame t enters the online statistics with step ``t ** -step_exponent``; above 0.5 and at most 1.
     burn_in : int, default=0
         Frames of a stream before its first M-step.
@@ -102,7 +102,7 @@ class BregmanMixture(EMModel):
         covariances_init: Any = None,
         weights_init: Any = None,
         algorithm: str = "block",
-        step_exponent: float = 0.8,
+        step_exponent: float = 0.85,
         burn_in: int = 0,
         update_interval: int | str = "auto",
         memory: float | None = None,

@@ -1,0 +1,1 @@
+"""The cases that both ``asv`` and ``python -m asv_bench`` run."""
