@@ -17,8 +17,7 @@ from ..stream import Stream
 NOISE_QUANTILE = 0.1
 NOISE_SAMPLE = 256  # the most frames kept to estimate it
 NOISE_INTERVAL = 8  # frames kept between two estimates
-# A stream may begin in the middle of a note. So a narrow peak counts as noise only once it has lasted like a hum.
-HUM_FRAMES = 128
+# A stream may begin in the middle of a note. So a narrow peak counts as a hum only once louder sounds have been heard.
 PEAK_WIDTH = 4
 PEAK_RATIO = 20
 ACTIVE_RATIO = 2.2  # a frame this many times the noise (7 dB) is half active
@@ -183,7 +182,7 @@ class SpectrumNormalizer(SequenceTransformer):
     def _estimate_noise(self) -> None:
         rank = round(NOISE_QUANTILE * (len(self.noise_sample_) - 1))
         noise = np.sort(self.noise_sample_.T)[:, rank].copy()
-        if len(self.noise_sample_) * self.noise_stride_ < HUM_FRAMES:
+        if 2 * noise.mean() > self.noise_sample_.mean():
             around = np.sort(sliding_window_view(np.pad(noise, PEAK_WIDTH, mode="edge"), 2 * PEAK_WIDTH + 1))
             noise = np.where(noise > PEAK_RATIO * around[:, PEAK_WIDTH], around[:, PEAK_WIDTH], noise)
         self.noise_ = noise

@@ -182,7 +182,8 @@ class SemiMarkov(Markov):
     def hazards(self) -> np.ndarray:
         """Each state's hazards, of shape (n_states, n_ages). A state with no successor never ends."""
         n_ages = max(int(self.horizons.max()), self.prior.durations.shape[2])
-        return np.array([law.hazards(n_ages) for law in self.laws])
+        tables = {key: law.hazards(n_ages) for key, law in {id(law): law for law in self.laws}.items()}
+        return np.array([tables[id(law)] for law in self.laws])
 
     def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         hazards = self.hazards[:, : self.horizons.max()] * self.transmat.any(axis=1, keepdims=True)

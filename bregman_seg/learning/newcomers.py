@@ -10,7 +10,8 @@ from bregman_seg.learning.tape import Tape
 INTERVAL = 4  # frames between two searches
 SHORTEST = 5  # frames; fewer are a click, or the blend of two sounds
 LEAST_WINDOW = 10  # frames that are searched even where labels are given at once
-LONGEST_WINDOW = 32
+OPENING = 7  # frames that the first state is seeded from
+LONGEST_WINDOW = 16  # older frames may have been counted already
 PRICE = 7.0  # nats that a state must gain
 SWITCH = 4.0  # nats that a change of state costs, roughly
 
@@ -25,10 +26,10 @@ def is_priced(learner: Learner) -> bool:
     )
 
 
-def newcomer(learner: Learner, tape: Tape) -> np.ndarray | None:
+def newcomer(learner: Learner, tape: Tape, *, final: bool) -> np.ndarray | None:
     """Return the run of recent frames that deserves a new state, if any does.
 
-    Only runs that begin among the frames next to be labelled are tried, so that each is judged with as much of it
+    Unless the frame is the `final` one, only runs that begin among the frames next to be labelled are tried, so that each is judged with as much of it
     heard as the lag allows.
     """
     emissions = learner.model.emissions
@@ -56,7 +57,7 @@ def newcomer(learner: Learner, tape: Tape) -> np.ndarray | None:
     # The run replaces the path's switches within it and at its ends by two of its own; its end may be yet to come.
     spared = over_runs(switches * 1.0) + np.append(switches, True)[stop] - 2
     gains = over_runs(misfits) - scatter + SWITCH * spared
-    best = np.where(start < INTERVAL, gains, -np.inf).argmax()
+    best = np.where(final | (start < INTERVAL), gains, -np.inf).argmax()
     # A better run that overlaps this one and begins later means that this one straddles a change.
     if gains[best] <= PRICE or (gains[start < stop[best] - 1] > gains[best]).any():
         return None

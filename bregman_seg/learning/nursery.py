@@ -6,7 +6,7 @@ import numpy as np
 
 from bregman_seg.learning.births import SHORTEST, Birth, hidden_pair, is_shuffled, novel_run
 from bregman_seg.learning.learner import ANCHOR, Learner, Pace
-from bregman_seg.learning.newcomers import INTERVAL, is_priced, newcomer
+from bregman_seg.learning.newcomers import INTERVAL, OPENING, is_priced, newcomer
 from bregman_seg.learning.space import Space
 from bregman_seg.learning.tape import RECENT, Tape
 
@@ -28,7 +28,8 @@ class Nursery:
     def watch(self, learner: Learner, tape: Tape, n_frames: int) -> int:
         """Look at frames that were just written, and return how many may pass before a search."""
         if is_priced(learner):
-            self.wait = self.wait or INTERVAL
+            # Halfway between the M-steps' grid, so that no one push pays for both.
+            self.wait = self.wait or INTERVAL - (learner.n_seen + INTERVAL // 2) % INTERVAL
             n_frames = min(n_frames, self.wait)
             self.wait -= n_frames
             return n_frames
@@ -42,12 +43,18 @@ class Nursery:
             self.wait -= n_frames
         return n_frames
 
+    def admit(self, learner: Learner, pace: Pace, tape: Tape, *, final: bool = False) -> None:
+        """Give birth to a newcomer, if there is one. At the `final` frame none can wait to be heard for longer."""
+        opening = learner.n_seen < OPENING  # the first state is so far a guess from one frame
+        if (frames := tape.recent() if opening else newcomer(learner, tape, final=final)) is not None:
+            learner.reseed(0 if opening else learner.n_born, frames)
+            _welcome(learner, pace, tape)
+
     def search(self, learner: Learner, pace: Pace, tape: Tape, *, routine: bool) -> None:
         """Give birth to the states that the uncounted frames call for."""
         if is_priced(learner):
-            if (frames := newcomer(learner, tape)) is not None:
-                learner.reseed(learner.n_born, frames)
-                _welcome(learner, pace, tape)
+            if self.wait == 0:
+                self.admit(learner, pace, tape)
             return
         n_pending = min(tape.size - tape.counted, RECENT if routine else 4 * SHORTEST)
         thorough = routine and learner.n_seen >= learner.split_at

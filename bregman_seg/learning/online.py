@@ -84,7 +84,9 @@ class OnlineDriver:
             self.nursery.search(learner, pace, tape, routine=routine)
         self.nursery.wait = None
         if routine:
-            self._count(pace, tape.size - (0 if final else min(self.step.future, learner.n_seen // 4)))
+            # A newcomer is born as its first frame is labelled, and must not have been counted for another by then.
+            future = min(self.step.future, max(learner.n_seen // 4, self.lag * is_priced(learner)))
+            self._count(pace, tape.size - (0 if final else future))
             learner.maximise(pace)
             self.last_update, self.next_update = self.n_pushed, self.n_pushed + pace.interval(learner.n_seen)
         tape.follow(learner.model)

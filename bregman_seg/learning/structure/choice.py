@@ -6,7 +6,7 @@ passing noise. So a structure is taken when the data show its mark and it costs 
 
 import numpy as np
 
-from .cycle import PHASES, cyclic_chain, explained, find_period, has_twins, repetition, ripple
+from .cycle import LEAST_PHASES, PHASES, cyclic_chain, explained, find_period, has_twins, repetition, ripple
 from .draft import Draft, Frames
 from .events import are_events, event_chain
 from .grouping import Pieces
@@ -19,24 +19,25 @@ REPEATING = 0.55  # the kappa from which labels follow the period without being 
 CYCLE_SHARE = 0.5  # of what the free chain explains within a period, the least that a cycle must
 
 
-def choose(frames: Frames, n_states: int | None, background: bool | None, cyclic: bool | None) -> Draft:
-    """Return a draft of `n_states` states. Where an argument is None, the data decide."""
+def choose(frames: Frames, n_states: int | None, background: bool | None, cyclic: bool | None, n_marked: int) -> Draft:
+    """Return a draft of `n_states` states, of which the user has marked `n_marked`. For None, the data decide."""
     pieces = Pieces(frames)
     free = pieces.free_chain(n_states)
     if n_states == 1:
         return free
+    n_phases = n_states or (n_marked if n_marked >= LEAST_PHASES else None)
     if cyclic:
         ripples = ripple(frames)
-        period = find_period(ripples, n_states)[0] or round((n_states or PHASES) * frames.typical)
-        return cyclic_chain(frames, ripples, period, n_states)
+        period = find_period(ripples, n_phases)[0] or round((n_phases or PHASES) * frames.typical)
+        return cyclic_chain(frames, ripples, period, n_phases)
     chosen = (None if background is False else _events(pieces, free, n_states, forced=bool(background))) or free
-    return (None if cyclic is False or background else _cycle(frames, free, chosen, n_states)) or chosen
+    return (None if cyclic is False or background else _cycle(frames, free, chosen, n_phases)) or chosen
 
 
 def _events(pieces: Pieces, free: Draft, n_states: int | None, *, forced: bool) -> Draft | None:
     """Try two backgrounds: the steadier of two states, and the one of many that is most often returned to."""
     frames = pieces.frames
-    halves = pieces.free_chain(2)
+    halves = pieces.free_chain(2, shapes=True)  # gaps may be all alike, or range from a blink to a long rest
     misfits = np.square(frames.points - halves.means[halves.labels].astype(np.float32)).sum(axis=1)
     steadier = min(np.unique(halves.labels), key=lambda half: np.median(misfits[halves.labels == half]))
     busiest = np.bincount(free.labels[frames.runs(free.labels)[:-1]]).argmax()

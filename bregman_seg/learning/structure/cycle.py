@@ -11,6 +11,7 @@ from .grouping import squared_distances
 
 PERIODS = (2.5, 8.0)  # in typical durations, where the number of phases is unknown
 PHASES = 4  # where the period is unknown too
+LEAST_PHASES = 3
 MIN_CYCLES = 7
 N_STARTS = 4
 HEAT_FRAMES = 4096
@@ -18,6 +19,7 @@ TWINS = 0.1
 SHAPE = 30
 SHORTEST = 0.5
 TEMPERING = 0.2  # noise that outlasts a phase is the same evidence over and over
+FAINTEST = 0.02  # nats; a weaker ripple, such as the beating of a steady tone with the hop, is not scaled up
 RIPPLE_WEIGHT = 0.4  # the mean square of a ripple, in nats
 
 
@@ -25,7 +27,7 @@ def ripple(frames: Frames) -> Frames:
     """Return what varies within a few segments, at one strength throughout, so that a long noise counts for little."""
     points = gaussian_filter1d(frames.points, frames.typical / 8, axis=0, truncate=2.5)
     points -= uniform_filter1d(frames.points, frames.span(3), axis=0)
-    power = np.maximum(uniform_filter1d(np.square(points).sum(axis=1), frames.span(4)), 1e-6)
+    power = np.maximum(uniform_filter1d(np.square(points).sum(axis=1), frames.span(4)), FAINTEST)
     return frames._replace(points=points * np.sqrt(RIPPLE_WEIGHT / power)[:, None])
 
 
@@ -39,7 +41,7 @@ def find_period(ripples: Frames, n_states: int | None) -> tuple[int, float]:
     size = next_fast_len(n_frames + longest, real=True)
     covariances = irfft(np.square(np.abs(rfft(ripples.points.T, size))).sum(axis=0), size)
     period = shortest + int(covariances[shortest:longest].argmax())
-    return period, float(covariances[period] / max(covariances[0], 1e-12))
+    return period, float(covariances[period] / (n_frames * RIPPLE_WEIGHT))
 
 
 def repetition(labels: np.ndarray, period: int) -> float:
@@ -65,7 +67,7 @@ def has_twins(cycle: Draft) -> bool:
 
 def cyclic_chain(frames: Frames, ripples: Frames, period: int, n_states: int | None) -> Draft:
     """Return the best cycle from a few starts, each of which cuts two periods somewhere into equal phases."""
-    n_states = n_states or max(round(period / frames.typical), 3)
+    n_states = n_states or max(round(period / frames.typical), LEAST_PHASES)
     phases = (np.arange(2 * period) * n_states // period % n_states)[: len(frames.points)]
     blank = Draft(
         labels=phases,

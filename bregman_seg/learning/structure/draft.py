@@ -15,6 +15,7 @@ from bregman_seg.learning.corpus import Corpus, Part
 from bregman_seg.learning.passes import Sweep, best_states
 
 LONGEST = 4  # typical durations; from there on a segment's hazard is constant
+UNUSED = 1e-6  # the odds on a state that no frame calls for
 PRIOR_SEGMENTS = 2.0  # the weight of a state's first guess at its duration
 
 
@@ -74,11 +75,15 @@ class Draft:
         labels, n_parts = blueprint.labels, np.bincount(blueprint.labels)
         heads, tails = np.diff(labels, prepend=-1) > 0, np.diff(labels, append=self.n_states) > 0
         moves = np.diag(~tails[:-1], k=1).astype(float)
-        moves[np.ix_(tails, heads)] += self.prior
+        chances = np.where(np.isin(np.arange(self.n_states), self.labels), 1, UNUSED)
+        moves[np.ix_(tails, heads)] += normalised(self.prior * chances, self.prior)
         counts = self.stiffness * moves
         if blueprint.kind == "markov":
             counts += self.stiffness * np.diag(np.maximum((self.durations / n_parts)[labels] - 1, 0.5))
-        chain = replace(blueprint, transmat=normalised(counts, counts)).chain(self.durations[labels] / n_parts[labels])
+        given = replace(
+            blueprint, startprob=chances[labels] / chances[labels].sum(), transmat=normalised(counts, counts)
+        )
+        chain = given.chain(self.durations[labels] / n_parts[labels])
         assert isinstance(chain, Markov)
         weight = PRIOR_SEGMENTS / (blueprint.prior_strength or 1)
         return replace(chain, prior=chain.prior._replace(transitions=counts, durations=weight * chain.prior.durations))
@@ -102,8 +107,11 @@ def from_labels(frames: Frames, labels: np.ndarray, n_states: int, doubt: float 
     return Draft(labels, label_means(frames.points, labels, n_states), durations, prior)
 
 
-def refine(frames: Frames, draft: Draft, n_iter: int) -> Draft:
-    """Return the draft after `n_iter` steps of EM, with its score and its most probable labels."""
+def refine(frames: Frames, draft: Draft, n_iter: int, *, shapes: bool = False) -> Draft:
+    """Return the draft after `n_iter` steps of EM, with its score and its most probable labels.
+
+    The duration laws keep their shapes unless `shapes`.
+    """
     n_features = frames.points.shape[1]
     blueprint = Blueprint(
         kind="semi_markov",
@@ -118,12 +126,14 @@ def refine(frames: Frames, draft: Draft, n_iter: int) -> Draft:
     emissions = blueprint.emissions(Calibration(np.zeros(n_features), np.full(n_features, 0.5)))
     model, part = blueprint.model(emissions, draft.chain(blueprint)), Part(frames.points, frames.bounds)
     if n_iter:
-        schedule = Schedule(n_iter, 0.0, frozenset({"startprob", "duration_shapes"}))
+        schedule = Schedule(n_iter, 0.0, frozenset({"startprob"} if shapes else {"startprob", "duration_shapes"}))
         model = run_em(model, Corpus([part], n_features), schedule).model
+    laws = model.chain.laws  # type: ignore[attr-defined]
     return replace(
         draft,
         labels=best_states(model, part),
         means=model.emissions.means,
-        durations=np.array([law.expected for law in model.chain.laws]),  # type: ignore[attr-defined]
+        durations=np.array([law.expected for law in laws]),
+        shapes=np.array([law.r for law in laws]),
         score=Sweep(model, part).log_likelihood / len(part),
     )

@@ -39,8 +39,9 @@ def fit_structure(
     n_states = None if auto else blueprint.n_labels
     background = None if "background" in blueprint.open_choices else blueprint.background is not None
     cyclic = None if "topology" in blueprint.open_choices else blueprint.topology == "cyclic"
-    draft = choose(frames, n_states, background, cyclic)
-    if sample.known is not None and sample.known.max() >= 0:
+    n_marked = 0 if sample.known is None else int(sample.known.max()) + 1
+    draft = choose(frames, n_states, background, cyclic, n_marked)
+    if sample.known is not None and n_marked:
         draft = with_marks(frames, draft, sample.known, n_states)
     elif background and draft.background is not None:
         allowed = replace(blueprint, n_labels=draft.n_states, background=draft.background).successors()

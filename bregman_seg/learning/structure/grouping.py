@@ -11,6 +11,7 @@ from .draft import Draft, Frames, from_labels, label_means, refine
 
 MAX_ITEMS = 1500  # Ward's method is quadratic, so further items join the nearest group afterwards
 MAX_AUTO_STATES = 48
+ALIKE = 0.05  # nats a frame within which two groups are one sound, even if there are labels to spare
 USUAL_DURATIONS = 60  # typical durations of audio up to which the evidence asked of a split is constant
 
 
@@ -45,13 +46,13 @@ class Tree:
         """Return each item's group, with at most `n_groups` groups or as many as that resolution tells apart."""
         n_leaves = len(self.chosen)
         children = self.merges[:, :2].astype(int)
+        costs = self.merges[:, 2] ** 2 / 2
+        distances = costs * (1 / np.append(np.ones(n_leaves), self.merges[:, 3])[children]).sum(axis=1)
         if isinstance(n_groups, Resolution):
-            costs = self.merges[:, 2] ** 2 / 2
-            distances = costs * (1 / np.append(np.ones(n_leaves), self.merges[:, 3])[children]).sum(axis=1)
             worthwhile = (distances > n_groups.distance) & (costs > n_groups.evidence * self.demand)
             limit = MAX_AUTO_STATES
         else:
-            worthwhile, limit = np.ones(len(children), bool), n_groups
+            worthwhile, limit = distances > ALIKE, n_groups
         groups, count = np.zeros(2 * n_leaves - 1, int), 1
         for merge in reversed(range(len(children))):
             groups[children[merge]] = groups[n_leaves + merge]
@@ -83,8 +84,8 @@ class Pieces:
         self.edges = np.sort(np.concatenate([edges, *inner]))
         self.tree = Tree(frames.means(self.edges[:-1], self.edges[1:]), len(frames.points) / frames.typical)
 
-    def free_chain(self, n_states: int | None) -> Draft:
+    def free_chain(self, n_states: int | None, *, shapes: bool = False) -> Draft:
         """Return a chain in which any state may follow any other; with None, of as many states as there are sounds."""
         groups = self.tree.cut(n_states or PIECES)
         draft = from_labels(self.frames, np.repeat(groups, np.diff(self.edges)), n_states or groups.max() + 1, 2.0)
-        return refine(self.frames, draft, 3)
+        return refine(self.frames, draft, 3, shapes=shapes)

@@ -9,7 +9,7 @@ from .draft import Draft, Frames, from_labels, label_means, refine
 from .events import TOUCHING, with_background
 from .grouping import squared_distances
 
-SAME_SOUND = 0.6  # nats a frame between the means of a marked label and of a group that it takes in
+SAME_SOUND = 0.15  # nats a frame between the means of a marked label and of a group that it takes in
 MARKED_SHAPE = 10.0  # marks say how long a sound lasts, which tells apart sounds of much the same spectrum
 
 
@@ -26,10 +26,10 @@ def with_marks(frames: Frames, draft: Draft, known: np.ndarray, n_states: int | 
     named = np.bincount(known[marked], minlength=size) > 0
     unmarked = np.where(np.append(named, True)[numbers], -1, numbers)[draft.labels]
     start = from_labels(frames, np.where(marked, known, unmarked), size, doubt=0.1)
-    shapes = np.where(named & (marked.mean() < 0.5), MARKED_SHAPE, draft.shapes)
+    shapes = np.where(named & (marked.mean() < 0.5), MARKED_SHAPE, Draft.shapes)
     if draft.background is not None and numbers[draft.background] >= 0:
         start = with_background(start, int(numbers[draft.background]))
-        shapes[start.background] = draft.shapes
+        shapes[start.background] = Draft.shapes
     start = replace(start, shapes=shapes)
     return replace(start, labels=np.where(marked, known, refine(frames, start, 0).labels))
 
@@ -45,10 +45,10 @@ def _numbers(frames: Frames, draft: Draft, known: np.ndarray, overlap: np.ndarra
     if (background := draft.background) is not None:
         if shares[:, background].max() > 0.75:
             numbers[background] = shares[:, background].argmax()
-        novelty[background] = np.inf if numbers[background] < 0 and unmarked[background] else -1
+        novelty[background] = np.inf if numbers[background] < 0 and unmarked[background] else 0
     order = np.argsort(-novelty, kind="stable")
-    spare = np.flatnonzero(~named) if n_states else len(overlap) + np.arange((novelty > SAME_SOUND).sum())
-    order = order[novelty[order] >= 0][: len(spare)]
+    spare = np.flatnonzero(~named) if n_states else len(overlap) + np.arange(draft.n_states)
+    order = order[novelty[order] > SAME_SOUND][: len(spare)]
     numbers[order] = spare[: len(order)]
     return numbers
 
