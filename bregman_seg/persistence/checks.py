@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
+from bregman_seg.models.settings import MAX_LAG
 from bregman_seg.parameters import check_number
 from bregman_seg.persistence import centres, learned
 from bregman_seg.persistence.names import name_of
@@ -49,6 +50,13 @@ def _pipeline(pipeline: Pipeline) -> None:
 
 def _framewise(framewise: Any) -> None:
     require(isinstance(framewise.estimator_, BaseEstimator), "Framewise must hold an estimator")
+
+
+def _change_detector(detector: Any) -> None:
+    criterion = detector._learner
+    require(name_of(type(criterion)) == "criterion" and detector.n_features_in_, "it holds no test")
+    check_number(criterion.threshold, "threshold")
+    require_count(criterion.window, "window", 2, MAX_LAG)
 
 
 def _normalizer(normalizer: Any) -> None:
@@ -112,6 +120,7 @@ CHECKS: dict[str | None, Callable[[Any], None]] = {
         ("BregmanMixture", "BregmanHMM", "BregmanHSMM", "OnlineHMM", "OnlineHSMM"), learned.check_estimator
     ),
     **dict.fromkeys(("Pipeline", "StreamingPipeline"), _pipeline),
+    "BregmanChangeDetector": _change_detector,
     "Framewise": _framewise,
     "Segmenter": _segmenter,
     "SpectrumNormalizer": _normalizer,

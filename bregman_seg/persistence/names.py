@@ -43,6 +43,7 @@ ADDRESSES = {name: f"bregman_seg:{name}" for name in _PUBLIC} | {
     "moments": "bregman_seg.divergences:Moments",
     "blueprint": "bregman_seg.learning.blueprint:Blueprint",
     "centres": "bregman_seg.learning.centres:Centres",
+    "criterion": "bregman_seg.models.change_detector:Criterion",
     "counts": "bregman_seg.learning.chains:Counts",
     "independent": "bregman_seg.learning.chains:Independent",
     "markov": "bregman_seg.learning.chains:Markov",

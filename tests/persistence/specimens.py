@@ -34,7 +34,7 @@ ON_FRAMES = {
     "BregmanKMeans": lambda: bs.BregmanKMeans(3, divergence="itakura_saito", random_state=0),
     "BregmanMixture": lambda: bs.BregmanMixture(3, divergence="gaussian_diag", random_state=0),
     "DelayEmbedding": lambda: bs.DelayEmbedding(2),
-    "Framewise": lambda: bs.Framewise(bs.SpectrumNormalizer()),
+    "Framewise": lambda: bs.Framewise(bs.SpectrumNormalizer(activity=0.2)),
     "OnlineHMM": lambda: bs.OnlineHMM(4, algorithm="smoothing", memory=500, fixed={"startprob"}),
     "OnlineHSMM": lambda: bs.OnlineHSMM(4, divergence="poisson", duration=bs.Empirical(np.ones(20), tail=0.5)),
     "SpectrumNormalizer": lambda: bs.SpectrumNormalizer(activity=0.2),

@@ -159,9 +159,9 @@ def test_impossible_values_are_refused(name, key, change, fault, tmp_path):
         opened.load({member: as_npy(change(opened.array(member)))})
 
 
-@pytest.mark.parametrize("name", sorted(set(specimens.UNFITTED) - {"STFT", "DelayEmbedding"}))
+@pytest.mark.parametrize("name", sorted(set(specimens.UNFITTED) - {"STFT", "DelayEmbedding", "BregmanChangeDetector"}))
 def test_every_learned_array_is_checked_for_its_shape_and_for_nan(name, tmp_path):
-    opened = Opened(fitted(name), tmp_path / "model")
+    opened, n_tried = Opened(fitted(name), tmp_path / "model"), 0
     for parent, key in places(opened.document):
         member = parent[key].get("array") if isinstance(parent[key], dict) else None
         # Parameters are checked when they are used, and nothing reads the reports of a fit.
@@ -176,3 +176,5 @@ def test_every_learned_array_is_checked_for_its_shape_and_for_nan(name, tmp_path
         for changed in changes + ([array * np.nan] if array.size else []):
             with pytest.raises(ValueError, match="damaged"):
                 opened.load({member: as_npy(changed)})
+            n_tried += 1
+    assert n_tried
