@@ -17,10 +17,11 @@ stft = bs.STFT(512, 176, sr=sr, n_mels=64, fmax=6000)
 spectra = bs.SpectrumNormalizer().stream().push(stft.transform(samples))
 times = stft.frame_times(len(spectra))
 
+shared = {"divergence": "kl", "concentration": 16}
 models = {
-    "HMM, block EM": bs.OnlineHMM(12, divergence="kl"),
-    "HMM, incremental EM": bs.OnlineHMM(12, divergence="kl", algorithm="incremental"),
-    "HSMM, block EM": bs.OnlineHSMM(12, divergence="kl", duration=bs.NegativeBinomial(30, 0.6), fixed=["durations"]),
+    "HMM, block EM": bs.OnlineHMM(12, **shared),
+    "HMM, incremental EM": bs.OnlineHMM(12, **shared, algorithm="incremental"),
+    "HSMM, block EM": bs.OnlineHSMM(12, **shared, duration=bs.NegativeBinomial(30, 0.6), fixed=["durations"]),
 }
 phrases = {"first phrase": (0, 4.3), "last phrase": (times[-1] - 4.3, times[-1])}
 

@@ -50,8 +50,8 @@ bottom.legend()
 top.label_outer()
 
 # %%
-# The template of the first A4, before and after: it has learned the resonance of the body, the partials past the eighth and the
-# noise.
+# The template that all the A4s share, before and after: it has learned the resonance of the body,
+# the partials past the eighth and the noise.
 
 fig, ax = plt.subplots(figsize=(9, 3), layout="constrained")
 ax.semilogy(stft.frequencies(), templates[1], "0.6", label="guessed from the pitch")

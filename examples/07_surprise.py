@@ -24,5 +24,5 @@ for ax, method in zip(axes, ["energy", "pca", "ica", "conditional"], strict=True
 plt.show()
 
 # %%
-# The figure in each title is the model's ``score``, its mean log-density. As the paper proposes, it compares models with
-# no labels: higher is better.
+# The figure in each title is the model's ``score``, its mean log-density. As the paper proposes, it compares models
+# with no labels: higher is better.

@@ -2,8 +2,8 @@
 A series that is not audio
 ==========================
 
-Ten days of a simulated pump's readings, with columns on very different scales, a sensor that drops out for a day, and one
-wild value. The model finds how many regimes there are, dates them, and scores the wild value as an anomaly.
+Ten days of a simulated pump's readings, with columns on very different scales, a sensor that drops out for a day, and
+one wild value. The model finds how many regimes there are, dates them, and scores the wild value as an anomaly.
 """
 
 import matplotlib.pyplot as plt
