@@ -7,7 +7,7 @@ from libc.math cimport sqrt
 
 cdef struct Rule:
     Py_ssize_t before, after, mask_before, mask_after, fade_after
-    double least, crowding, shoulder, quantile, contrast, jitter, mask, valley, fade, backtrack
+    double least, crowding, shoulder, quantile, contrast, jitter, hush, mask, valley, fade, backtrack
 
 
 cdef inline bint masked(const double* s, Py_ssize_t reach, Py_ssize_t step, const Rule* rule) noexcept nogil:
@@ -22,11 +22,12 @@ cdef inline bint masked(const double* s, Py_ssize_t reach, Py_ssize_t step, cons
     return False
 
 
-cdef inline bint stands_out(const double* s, Py_ssize_t after, double weight, const Rule* rule) noexcept nogil:
+cdef inline bint stands_out(const double* s, const double* level, Py_ssize_t after, double weight,
+                            const Rule* rule) noexcept nogil:
     """Whether ``s[0]`` is high against the frames around it. A `weight` above 1 eases all but the contrast."""
     cdef double rising = (s - 2)[0], falling = s[2] if rule.after > 2 else rising
     cdef double mass = weight * (s[0] + rule.shoulder * (rising + falling)), total = 0
-    cdef Py_ssize_t n_frames = rule.before + after, n_below = 0, u
+    cdef Py_ssize_t n_heard = 0, n_below = 0, u
     if mass <= rule.least:
         return False
     # The highest background b that the peak would clear: contrast * b + jitter / weight * sqrt(b) = s[0].
@@ -34,8 +35,10 @@ cdef inline bint stands_out(const double* s, Py_ssize_t after, double weight, co
     cdef double root = (sqrt(jitter * jitter + 4 * rule.contrast * s[0]) - jitter) / (2 * rule.contrast)
     for u in range(-rule.before, after):
         total += s[u]
-        n_below += s[u] < root * root
-    return mass > rule.least + rule.crowding * total / n_frames and n_below > rule.quantile * n_frames
+        if u <= 0 or level[u] >= rule.hush * level[0]:
+            n_heard += 1
+            n_below += s[u] < root * root
+    return mass > rule.least + rule.crowding * total / (rule.before + after) and n_below > rule.quantile * n_heard
 
 
 def find_peaks(const double[::1] surprise, const double[::1] level, const double[::1] weight, Py_ssize_t end, settings):
@@ -64,7 +67,7 @@ def find_peaks(const double[::1] surprise, const double[::1] level, const double
             height = s[t]
             if (
                 height > s[t - 1] and height >= s[t + 1] and level[t + rule.fade_after] >= rule.fade * level[t - 2]
-                and stands_out(&s[t], min(rule.after, end - t), weight[t - first], &rule)
+                and stands_out(&s[t], &level[t], min(rule.after, end - t), weight[t - first], &rule)
                 and not masked(&s[t], rule.mask_before, -1, &rule) and not masked(&s[t], rule.mask_after, 1, &rule)
             ):
                 vertex = 0.5 * (s[t - 1] - s[t + 1]) / ((s[t - 1] - height) + (s[t + 1] - height))

@@ -37,7 +37,7 @@ class SurpriseTransformer(SequenceTransformer):
         with all_or_nothing(self):
             # Long work may be interrupted or meet a bad file, so it is done on copies of what a stream changes.
             learned = {name: value for name, value in vars(self).items() if "_" in (name[0], name[-1])}
-            vars(self).update(deepcopy(learned, {id(self): self}))
+            self.__dict__.update(deepcopy(learned, {id(self): self}))
             if not whole:
                 return super().partial_fit(X)
             for audio in as_list(X):

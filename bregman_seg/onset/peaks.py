@@ -15,10 +15,12 @@ class PeakRule(NamedTuple):
     crowding: float = 0.6
     shoulder: float = 0.5
     # It is no chance swing of a steady sound: above ``contrast * b + jitter * sqrt(b)``, where the background b is
-    # this `quantile` of its surroundings. A sum over bands varies as the root of its mean.
+    # this `quantile` of its surroundings. A sum over bands varies as the root of its mean. Later frames below the
+    # share `hush` of its level are left out: the silence after a burst of noise says nothing of the noise.
     quantile: float = 0.4
     contrast: float = 1.5
     jitter: float = 2.5
+    hush: float = 0.1
     # It is not part of a higher peak nearby: it has the share `mask` of that one's height, and the surprise between
     # them dips to the share `valley` of its own.
     mask_before: int = 7

@@ -83,6 +83,12 @@ def test_the_end_of_a_held_note_is_no_onset(detect, shape):
 
 
 @each_detector
+def test_a_short_burst_of_noise_has_one_onset(detect):
+    audio = noise(10) * (np.arange(10 * SR) % (SR // 2 + 37) >= 0.3 * SR)
+    assert len(detect(audio)) == 20
+
+
+@each_detector
 def test_a_change_of_pitch_alone_is_an_onset(detect):
     audio = tone(np.repeat(220 * 2 ** (np.array([0, 2, 4, 5, 7, 12]) / 12), SR // 2))
     assert_allclose(detect(audio), np.arange(6) / 2, atol=0.02)
