@@ -9,7 +9,7 @@ class Planes:
         weights: np.ndarray,
         table: np.ndarray,
         euclidean: bool,
-        origin: np.ndarray,
+        axes: np.ndarray,
         lift: float,
         travelled: np.ndarray,
     ) -> None: ...

@@ -1,7 +1,7 @@
 """Each frame's nearest centre, exactly, with most of the work skipped or done in float32.
 
 Under any Bregman divergence the nearest centre is the one whose tangent plane is highest at the frame. Take a frame as
-(x - origin, lift), whose length is its `radius`, and a plane as a vector of `weights`. Then
+((x - origin) * scales, lift), whose length is its `radius`, and a plane as a vector of `weights`. Then
 
 * a float32 product errs by at most a known `slack`, so only a near tie is taken again in float64;
 * a plane that moves by d changes a frame's score by at most radius * d, so a frame whose lead is m keeps its centre
@@ -15,13 +15,12 @@ O(n_centres * n_features) for a frame that is read. X may have any row stride, b
 import numpy as np
 
 from cython cimport floating
-from libc.math cimport INFINITY
+from libc.float cimport FLT_EPSILON
+from libc.math cimport INFINITY, fabs, sqrt
 
 from .generators cimport cost
 from .lanes cimport dispatched, flush_denormals, restore_denormals
 from .nearest_screen cimport AHEAD, BATCH, Screen, score_batch
-
-from .recursion import aligned_empty
 
 
 cdef struct Frames:
@@ -212,31 +211,43 @@ cdef class Planes:
     """The centres of one iteration: `weights` and `table` have a row of n_features + 1 for each."""
 
     cdef Search search
-    cdef tuple arrays
+    cdef list arrays
 
     def __init__(
-        self, weights, const double[:, ::1] table, bint euclidean, const double[::1] origin, double lift,
-        const double[::1] travelled,
+        self, const double[:, ::1] weights, const double[:, ::1] table, bint euclidean, const double[:, ::1] axes,
+        double lift, const double[::1] travelled,
     ):
-        cdef Py_ssize_t n = table.shape[0], p = origin.shape[0], width = (p + 8) & ~7
-        if weights.shape != (n, p + 1) or table.shape[1] != p + 1 or travelled.shape[0] != n or not (n and p):
+        cdef Py_ssize_t j, k, n = table.shape[0], p = axes.shape[1], width = (p + 8) & ~7
+        if not (weights.shape[0] == travelled.shape[0] == n > 0 and weights.shape[1] == table.shape[1] == p + 1 > 1):
             raise ValueError("The planes' arrays disagree.")
-        cdef double unit = max(np.abs(weights).max() * (p + 1), 1e-300)
-        scaled = weights / unit
-        padded = aligned_empty(n, width // 2).view(np.float32)
-        padded[:, :p + 1], padded[:, p + 1:] = scaled, 0
-        # Each term and each addition rounds by 2^-24 at most; the constant covers what float32 flushes to zero.
-        errors = (p + 8) * 2.0**-23 * np.sqrt(np.einsum("kj,kj->k", scaled, scaled)) + 1e-30
-        cdef const float[:, ::1] rows = padded
-        cdef const float[::1] slack = errors.astype(np.float32)
-        cdef const float[::1] rounded = np.clip(origin, -1e30, 1e30).astype(np.float32)
-        self.arrays = rows, slack, table, origin, rounded, travelled
+        if axes.shape[0] != 2:
+            raise ValueError("axes must hold the origin and the scales.")
+        cdef float[::1] memory = np.zeros(n * (width + 1) + 2 * p + 16, dtype=np.float32)
+        cdef float* rows = &memory[(-<size_t>&memory[0] & 63) // 4]
+        cdef float* slack = rows + n * width
+        cdef float* single_axes = slack + n
+        cdef double scaled, squares, unit = 1e-300
+        cdef bint exact = True
+        for k in range(n):
+            for j in range(p + 1):
+                unit = max(unit, fabs(weights[k, j]) * (p + 1))
+        for k in range(n):
+            squares = 0
+            for j in range(p + 1):
+                scaled = weights[k, j] / unit
+                rows[k * width + j], squares = <float>scaled, squares + scaled * scaled
+            # Each term and each addition rounds by 2^-24 at most; the constant covers what float32 flushes to zero.
+            slack[k] = <float>((p + 8) * FLT_EPSILON * sqrt(squares) + 1e-30)
+        for j in range(2 * p):
+            single_axes[j] = <float>min(max(axes[j // p, j % p], -1e30), 1e30)
+            exact &= single_axes[j] == axes[j // p, j % p]
+        if not exact:
+            single_axes = NULL
+        self.arrays = [memory, table, axes, travelled]
         self.search = Search(
-            Screen(n, p, width, &origin[0], NULL, lift, &rows[0, 0], NULL, NULL), &slack[0], unit, &table[0, 0],
-            euclidean, &travelled[0], NULL, NULL, NULL, NULL, NULL, 0,
+            Screen(n, p, width, &axes[0, 0], single_axes, lift, rows, NULL, NULL), slack, unit,
+            &table[0, 0], euclidean, &travelled[0], NULL, NULL, NULL, NULL, NULL, 0,
         )
-        if np.array_equal(rounded, origin):
-            self.search.screen.single_origin = &rounded[0]
 
     def assign(self, X, const double[::1] radii, Py_ssize_t[::1] labels, double[::1] due, double[:, :, ::1] sums=None):
         """Bring `labels` (-1 for none yet), `due` and `sums` up to date, and return how many frames changed."""

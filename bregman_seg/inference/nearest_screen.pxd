@@ -21,8 +21,8 @@ cdef enum:
 
 cdef struct Screen:
     Py_ssize_t n_centres, n_features, width  # width: n_features + 1, rounded up to 8
-    const double* origin
-    const float* single_origin  # or NULL if float32 cannot hold it exactly
+    const double* axes  # the origin, then each feature's scale
+    const float* single_axes  # or NULL if float32 cannot hold them exactly
     double lift  # every frame's last coordinate, which meets a plane's height
     const float* weights  # (n_centres, width)
     float* frames  # BATCH * width, zeros at first
@@ -32,15 +32,16 @@ cdef struct Screen:
 cdef inline void _normalise(
     const Screen* s, const floating* x, double radius, float* out, Py_ssize_t step
 ) noexcept nogil:
-    cdef const double* origin = s.origin
+    cdef const double* axes = s.axes
+    cdef const float* single_axes = s.single_axes
     cdef double scale = 1 / radius
     cdef Py_ssize_t j, p = s.n_features
-    if floating is float and s.single_origin != NULL and 1e-20 < radius < 1e30:
+    if floating is float and single_axes != NULL and 1e-15 < radius < 1e30:
         for j in range(p):
-            out[j * step] = (x[j] - s.single_origin[j]) * <float>scale
+            out[j * step] = (x[j] - single_axes[j]) * single_axes[p + j] * <float>scale
     else:
         for j in range(p):
-            out[j * step] = <float>((x[j] - origin[j]) * scale)
+            out[j * step] = <float>((x[j] - axes[j]) * axes[p + j] * scale)
     out[p * step] = <float>(s.lift * scale)
 
 

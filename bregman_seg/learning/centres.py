@@ -67,7 +67,7 @@ class Centres:
         centres = cls.at(divergence, first.repeat(n_clusters, axis=0), space.calibration.prior)
         centres.n_born, centres.sizes[:] = 1, 0
         if n_clusters > 1:  # a frame in a bin that is empty so far must not pass for a new sound
-            centres.place([0], frames_of(space, space.centres(space.points)), [1])
+            centres.place([0], frames_of(space, space.centres(space.points, 2)), [2])
         return centres
 
     @cached_property

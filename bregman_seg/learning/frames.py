@@ -9,7 +9,7 @@ import numpy as np
 from bregman_seg.learning.corpus import Corpus, Part
 from bregman_seg.learning.workers import checkpoint
 
-PIECE_WORK = 2**26  # multiplications between two chances to stop at Ctrl-C
+PIECE_WORK = 2**25  # multiplications between two chances to stop at Ctrl-C
 PIECE_ROWS = 2**15
 
 

@@ -57,10 +57,10 @@ class Nearest(Partition):
     def __init__(self, frames: Frames, centres: Centres, *, summing: bool = True) -> None:
         super().__init__(frames, centres, summing=summing)
         typical = frames.take(frames.evenly(33))
-        self.origin = middle(typical)
-        self.lift = max(float(np.median(np.linalg.norm(typical - self.origin, axis=1))), 1e-150)
-        if self.lift <= 1e-150:
-            self.lift += np.abs(centres.averages - self.origin).max()
+        self.axes = np.array([middle(typical), _scales(centres)])
+        self.origin, self.scales = self.axes
+        lift = middle(np.linalg.norm((typical - self.origin) * self.scales, axis=1))
+        self.lift = max(float(lift or np.abs((centres.averages - self.origin) * self.scales).max()), 1e-150)
         self.shared = middle(centres.table)  # what all planes have in common decides nothing, and would cost precision
         self.radii, self.due = np.empty(len(frames)), np.zeros(len(frames))
         self.travelled = np.zeros(self.n_clusters)
@@ -72,13 +72,19 @@ class Nearest(Partition):
         before, self.weights = self.weights, self._weights(table, euclidean)
         if before is not None:
             self.travelled = (self.travelled + _gains(self.weights - before)) * (1 + 1e-15)
-        planes = Planes(self.weights, table, euclidean, self.origin, self.lift, self.travelled)
+        planes = Planes(self.weights, table, euclidean, self.axes, self.lift, self.travelled)
         sums, n_changed = self.sums if self.summing else None, 0
         for X, rows in self.frames.pieces(self.n_clusters):
             if before is None:
-                self.radii[rows] = np.sqrt(costs(X, np.append(self.origin, -(self.lift**2))[None], True)[:, 0])
+                self.radii[rows] = self._radii(X, euclidean)
             n_changed += planes.assign(X, self.radii[rows], self.labels[rows], self.due[rows], sums)
         return n_changed
+
+    def _radii(self, X: np.ndarray, euclidean: bool) -> np.ndarray:
+        origin = self.origin
+        if not euclidean:
+            X, origin = X * self.scales, origin * self.scales
+        return np.sqrt(costs(X, np.append(origin, -(self.lift**2))[None], True)[:, 0])
 
     def _weights(self, table: np.ndarray, euclidean: bool) -> np.ndarray:
         if euclidean:
@@ -88,7 +94,8 @@ class Nearest(Partition):
             table = table - self.shared
             slopes, heights = table[:, :-1], np.einsum("kj,j->k", table[:, :-1], self.origin) + table[:, -1]
         # No plane is this low at a frame unless another is too, and then the exact costs decide.
-        return np.column_stack([slopes, np.clip(heights, -1e150 * self.lift, 1e150 * self.lift) / self.lift])
+        lifted = np.minimum(np.maximum(heights, -1e150 * self.lift), 1e150 * self.lift) / self.lift
+        return np.concatenate([slopes / self.scales, lifted[:, None]], axis=1)
 
     def refill(self, centres: Centres) -> None:
         """Move the frames that fit worst to the empty clusters, one to each."""
@@ -108,6 +115,16 @@ class Nearest(Partition):
         """Return the mean squared distance of the frames from their average."""
         offset = self.sizes @ (self.averages() - self.origin) / len(self.frames)
         return float(np.square(self.radii).mean() - self.lift**2 - offset @ offset)
+
+
+def _scales(centres: Centres) -> np.ndarray:
+    """Return powers of 2 that even out the generator's curvature: bounds are loose if loud bins meet steep planes."""
+    rise, run = np.ptp(centres.table[:, :-1], axis=0), np.ptp(centres.averages, axis=0)
+    known = (rise > 0) & (run > 0)
+    if centres.generator.is_euclidean or not known.any():
+        return np.ones(len(run))
+    powers = (np.frexp(rise)[1] - np.frexp(run)[1]) // 2
+    return 2.0 ** (np.clip(powers - middle(powers[known]), -40, 40) * known)
 
 
 def _gains(steps: np.ndarray) -> np.ndarray:

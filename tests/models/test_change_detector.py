@@ -28,7 +28,7 @@ def plain_test(name, X, threshold, window):
 @pytest.mark.parametrize("name", FORMULAS)
 def test_equals_the_plain_test(name, window):
     X, _ = make_segments(4, 20, n_features=7, noise=0.1)
-    threshold = 2 * divergences(name, X[:1], X[20:21]).item()
+    threshold = 1.5 * divergences(name, X[:1], X[20:21]).item()
     changes, revealed = plain_test(name, X, threshold, window)
     model = BregmanChangeDetector(threshold, divergence=parameter(name), window=window)
     assert_array_equal(model.partial_fit(X).change_points_, changes)

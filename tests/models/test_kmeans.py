@@ -44,6 +44,15 @@ def test_skipping_frames_gives_plain_lloyd(name, n_features, dtype):
     assert model.inertia_ == pytest.approx(expected.min(axis=1).sum())
 
 
+def test_itakura_saito_ignores_each_columns_scale():
+    X = np.random.default_rng(0).exponential(size=(500, 30))
+    plain, scaled = (
+        BregmanKMeans(5, divergence="itakura_saito", init=Y[:5]).fit_predict(Y)
+        for Y in (X, X * np.logspace(30, -30, 30))
+    )
+    assert_array_equal(plain, scaled)
+
+
 @pytest.mark.parametrize("n_features", [3, 40])
 def test_ties_finer_than_float32_are_decided_exactly(n_features):
     rng = np.random.default_rng(0)
