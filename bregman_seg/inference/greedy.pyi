@@ -17,5 +17,6 @@ def follow(
     sizes: np.ndarray | None = None,
     prior: np.ndarray | None = None,
     memory: float = ...,
+    reach: np.ndarray | None = None,
 ) -> np.ndarray: ...
 def misfits(generator: Generator, X: np.ndarray, table: np.ndarray, n_born: int) -> np.ndarray: ...

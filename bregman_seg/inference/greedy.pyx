@@ -8,7 +8,7 @@ O(n_centres * n_features) a frame. With a lag, label[t] begins the cheapest path
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdlib cimport free, malloc
 
 from .generators cimport EUCLIDEAN, Generator, cost
@@ -17,6 +17,7 @@ from .lanes cimport dispatched
 # Every centre is this much the prior, which keeps it off the edge of the domain, where divergences are infinite.
 cdef double PRIOR_SHARE = 1e-12
 INSET = PRIOR_SHARE
+cdef double GLITCH = 1e5  # times the worst recent misfit: some thousand deviations
 
 
 cdef struct Rule:
@@ -89,6 +90,24 @@ cdef dispatched _step(
         centre[j] = centre[j] + step * ((x[j] + share * (prior[j] - x[j])) - centre[j])
 
 
+cdef bint _is_glitch(Generator generator, const double* x, const double* row, double* reach) except -1 nogil:
+    """Whether a frame lies so far past the `reach` of recent misfits that its centre would never find its way back.
+
+    A lasting change is let in after a few frames, since each widens the reach.
+    """
+    cdef bint euclidean = generator.kind == EUCLIDEAN
+    cdef double potential = 0
+    if not euclidean:
+        generator.potentials(x, 1, &potential)
+    cdef double misfit = potential + cost(x, row, generator.n_features, euclidean)
+    cdef bint glitch = misfit > GLITCH * reach[0] > 0
+    if glitch:
+        reach[0] = max(30 * reach[0], 1e-14 * misfit)
+    elif misfit > 1e-10 * fabs(potential):  # a frame that repeats its centre says nothing about the noise
+        reach[0] = max(0.99 * reach[0], misfit)
+    return glitch
+
+
 cdef Rule _rule(Generator generator, const double[:, ::1] X, const double[:, ::1] table, Py_ssize_t n_born) except *:
     cdef Py_ssize_t p = generator.n_features
     if X.shape[1] != p or table.shape[1] != p + 1 or not 0 < n_born <= table.shape[0]:
@@ -100,11 +119,12 @@ def follow(
     Generator generator not None, const double[:, ::1] X, Py_ssize_t n_frames, Py_ssize_t lag, Py_ssize_t previous,
     double[:, ::1] table, Py_ssize_t n_born, penalty,
     double[:, ::1] centres=None, double[::1] sizes=None, const double[::1] prior=None, double memory=INFINITY,
+    double[::1] reach=None,
 ):
     """Return the labels of the first `n_frames` of X, after the label `previous` (-1 at a sequence's start).
 
-    `penalty` is a float or a matrix. Given `centres`, `sizes` and `prior`, it learns: the first two and `table` change
-    in place, and no size grows past `memory`.
+    `penalty` is a float or a matrix. Given the arrays after it, it learns: `table`, `centres`, `sizes` and `reach`
+    change in place, and no size grows past `memory`.
     """
     cdef Rule r = _rule(generator, X, table, n_born)
     cdef Py_ssize_t t, k, p = r.n_features, n = table.shape[0]
@@ -114,6 +134,8 @@ def follow(
         raise ValueError("n_frames or previous is out of range.")
     if learn and not (centres.shape[0] == sizes.shape[0] == n and centres.shape[1] == prior.shape[0] == p):
         raise ValueError("centres, sizes or prior has the wrong shape.")
+    if learn and reach.shape[0] != 1:
+        raise ValueError("reach must have one entry.")
     if isinstance(penalty, float):
         r.price = penalty
         lag = lag if r.price else 0
@@ -131,7 +153,7 @@ def follow(
         with nogil:
             for t in range(n_frames):
                 k = previous = labels[t] = _choose(&r, &X[t, 0], min(lag, X.shape[0] - 1 - t), previous, scratch)
-                if learn:
+                if learn and not _is_glitch(generator, &X[t, 0], &table[k, 0], &reach[0]):
                     sizes[k] = min(sizes[k] + 1, memory)
                     _step(&centres[k, 0], &X[t, 0], &prior[0], 0 if r.euclidean else PRIOR_SHARE, sizes[k], p)
                     generator.tangent(&centres[k, 0], &table[k, 0])

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from bregman_seg.inference.greedy import misfits
 from bregman_seg.learning.births import SHORTEST, hidden_pair, is_shuffled, novel_run
 from bregman_seg.learning.centres import Centres, frames_of, space_of
 from bregman_seg.learning.clustering import assign, lloyd, plus_plus
@@ -11,12 +12,22 @@ from bregman_seg.learning.space import Space
 from bregman_seg.learning.tape import RECENT
 
 PATIENCE = 2048  # frames that all fit one cluster, after which plain k-means uses the others anyway
+GLITCH = 1e4
 ROWS_EACH = 12  # frames for each cluster that are enough to seed all at once
 
 
 def rows_to_fill(n_clusters: int) -> int:
     """Return how many recent frames `fill` needs."""
     return min(max(ROWS_EACH * n_clusters, 48), 2**14)
+
+
+def without_glitches(centres: Centres, X: np.ndarray) -> np.ndarray:
+    """Return a copy in which frames that fit far worse than all others, and are too few for a birth, repeat one."""
+    fits = misfits(centres.generator, X, centres.table, centres.n_born)
+    ordinary = fits <= GLITCH * np.sort(fits)[max(len(X) - SHORTEST, 0)]
+    if ordinary.all() or not ordinary.any():
+        return X.copy()
+    return X[np.maximum(np.maximum.accumulate(np.arange(len(X)) * ordinary), ordinary.argmax())]
 
 
 def give_birth(centres: Centres, X: np.ndarray, n_pending: int, *, thorough: bool) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bregman_seg.inference.greedy import follow, misfits
 from bregman_seg.learning.births import SHORTEST
-from bregman_seg.learning.centre_births import fill, give_birth, rows_to_fill
+from bregman_seg.learning.centre_births import fill, give_birth, rows_to_fill, without_glitches
 from bregman_seg.learning.centres import Centres
 from bregman_seg.learning.frames import PIECE_WORK
 from bregman_seg.learning.penalty import measure_penalty
@@ -100,9 +100,8 @@ class CentreDriver:
         rule = (centres.generator, self.frames[begin : self.size], end - begin, self.lag, previous, centres.table)
         if not learn or self.memory is None:
             return follow(*rule, centres.n_born, centres.penalty)
-        return follow(
-            *rule, centres.n_born, centres.penalty, centres.averages, centres.sizes, centres.prior, self.memory
-        )
+        learned = (centres.averages, centres.sizes, centres.prior, self.memory, centres.reach)
+        return follow(*rule, centres.n_born, centres.penalty, *learned)
 
     def _count(self, centres: Centres, end: int) -> None:
         if end > self.counted:
@@ -126,7 +125,7 @@ class CentreDriver:
         if routine and self.measuring:
             self._measure(centres, recent[-max(self.n_pushed - self.last_routine, 32) - 4 :])
         if self._is_nursing(centres):
-            self._nurse(centres, recent, routine=routine)
+            self._nurse(centres, without_glitches(centres, recent), routine=routine)
             self._count(centres, self.labelled - (SHORTEST if self._is_nursing(centres) else 0))
         self.wait = None
         if routine:
@@ -144,7 +143,7 @@ class CentreDriver:
             centres.split_at = centres.n_seen + min(centres.n_seen // 2, 1024)
             if not self.sticky:
                 fill(centres, recent, n_pending)
-        centres.recent = recent.copy() if self._is_nursing(centres) else None
+        centres.recent = recent if self._is_nursing(centres) else None
         fits = misfits(centres.generator, recent[-64:], centres.table, centres.n_born)
         if routine or centres.born_at == centres.n_seen:
             low, middle, high = np.sort(fits)[[len(fits) // 4, len(fits) // 2, 3 * len(fits) // 4]]

@@ -1,6 +1,6 @@
 """All that hard clustering has learned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -47,6 +47,7 @@ class Centres:
     n_born: int
     penalty: float | np.ndarray = 0.0  # for a switch
     penalty_weight: float = 0.0  # frames behind a penalty that streams measure; infinite once `fit` has
+    reach: np.ndarray = field(default_factory=lambda: np.zeros(1))  # the worst recent misfit, to tell a glitch by
     n_seen: int = 0
     born_at: int = 0  # n_seen at the latest birth
     split_at: int = 0  # n_seen when the next thorough search is due

@@ -114,6 +114,7 @@ class Lloyd:
             converged = self._has_settled(before, centres, spread)
             n_changed = partition.assign(centres)
         centres.sizes, misfits = partition.sizes, partition.misfits(centres)
+        centres.reach[0] = 10 * misfits.mean()
         objective = float(misfits.sum()) + partition.switch_costs(centres)
         return Outcome(centres, partition.labels, objective, n_iter, converged or not n_changed), misfits
 

@@ -21,6 +21,7 @@ def check_centres(centres: Centres) -> None:
     require_doubles(centres.sizes, "sizes", (n_clusters,), 0)
     require_doubles(centres.prior, "prior", (n_features,))
     centres.divergence.check_domain(np.vstack([centres.averages, centres.prior]))
+    require_doubles(centres.reach, "reach", (1,), 0)
     if centres.recent is not None:
         centres.divergence.check_domain(require_doubles(centres.recent, "recent", (None, n_features)))
     table = centres.generator.table(centres.averages)

@@ -95,6 +95,17 @@ def test_a_stream_does_not_grow(model):
     assert sizes[-1] < 1.05 * sizes[1]
 
 
+@pytest.mark.parametrize("model", MODELS[:2])
+@pytest.mark.parametrize("name", ["squared_euclidean", "poisson", "itakura_saito"])
+@pytest.mark.parametrize("row", [10, 20, 40, 45, 100, 150])
+def test_a_far_frame_in_a_stream_spoils_no_centre(model, name, row):
+    X, states = make_segments()
+    X[row, 0] = 1e6
+    model = clone(model).set_params(divergence=name).partial_fit(X)
+    assert_array_equal(model.labels_[160:], states[160:])
+    assert model.cluster_centers_.max() < 1
+
+
 def unaligned(X):
     return np.frombuffer(b"\0" + X.tobytes(), offset=1).reshape(X.shape)
 
