@@ -17,7 +17,7 @@ from .generators cimport EUCLIDEAN, OTHER, Generator
 
 cdef enum:
     GROUP = 32  # cuts whose potentials are taken in one call
-    REFRESH = 16  # frames between two routine looks at the noise
+    REFRESH = 16  # frames between two routine looks at the noise, in a young segment
     LOCAL = 16  # frames whose mean a pair is shrunk towards
 
 cdef double SKEW = 1.25  # allows for what the pairs of a skewed family still understate
@@ -42,10 +42,10 @@ cdef class ChangeTest:
     """The test on one sequence. A `threshold` of 0 follows the noise."""
 
     cdef Generator generator
-    cdef Py_ssize_t window, p, ring
+    cdef Py_ssize_t window, p, mask
     cdef double threshold
     cdef Progress at
-    # Rings, in which frame t has row t % ring: the frame, the segment's sum up to it about the origin, and its term.
+    # Rings, in which frame t has row t & mask: the frame, the segment's sum up to it about the origin, and its term.
     cdef double[:, ::1] frames, sums
     cdef double[::1] terms
     cdef double[:, ::1] segment, gaps, means
@@ -54,9 +54,10 @@ cdef class ChangeTest:
         if window < 2:
             raise ValueError("window must be at least 2.")
         self.generator, self.window, self.threshold = generator, window, threshold
-        self.p, self.ring = generator.n_features, window + 1
-        self.frames, self.sums = np.zeros((2, self.ring, self.p))
-        self.terms, self.segment, self.gaps = np.zeros(self.ring), np.zeros((3, self.p)), np.zeros((2, RECENT))
+        cdef Py_ssize_t ring = 1 << int(max(window, LOCAL)).bit_length()
+        self.p, self.mask = generator.n_features, ring - 1
+        self.frames, self.sums = np.zeros((2, ring, self.p))
+        self.terms, self.segment, self.gaps = np.zeros(ring), np.zeros((3, self.p)), np.zeros((2, RECENT))
         self.means = np.zeros((GROUP, self.p))
         self.at = Progress(0, 0, generator.kind != EUCLIDEAN and generator.kind != OTHER, Noise(0, 1, 0, 0, 0))
 
@@ -90,7 +91,7 @@ cdef class ChangeTest:
 
     cdef int take(self, const double* x) except -1 nogil:
         cdef Py_ssize_t j, t = self.at.n_frames
-        cdef double* frame = &self.frames[t % self.ring, 0]
+        cdef double* frame = &self.frames[t & self.mask, 0]
         for j in range(self.p):
             frame[j] = x[j]
         for j in range(self.p if self.at.counts else 0):
@@ -108,17 +109,17 @@ cdef class ChangeTest:
         """
         cdef double values[5]
         cdef bint euclidean = self.generator.kind == EUCLIDEAN
-        cdef Py_ssize_t j, lag, p = self.p, n = 3 if euclidean else max(min(t + 1 - self.at.start, LOCAL, self.ring), 3)
-        cdef const double* x = &self.frames[t % self.ring, 0]
-        cdef const double* y = &self.frames[max(t - 1, 0) % self.ring, 0]
-        cdef const double* z = &self.frames[max(t - 2, 0) % self.ring, 0]
+        cdef Py_ssize_t j, lag, p = self.p, n = 3 if euclidean else max(min(t + 1 - self.at.start, LOCAL), 3)
+        cdef const double* x = &self.frames[t & self.mask, 0]
+        cdef const double* y = &self.frames[max(t - 1, 0) & self.mask, 0]
+        cdef const double* z = &self.frames[max(t - 2, 0) & self.mask, 0]
         cdef const double* earlier
         cdef double* rows = &self.means[0, 0]
         cdef double rest, a, b, c, scale = 1.0 / n
         for j in range(p):
             rows[j] = 0
         for lag in range(3, n):
-            earlier = &self.frames[(t - lag) % self.ring, 0]
+            earlier = &self.frames[(t - lag) & self.mask, 0]
             for j in range(p):
                 rows[j] += earlier[j]
         for j in range(p):
@@ -134,9 +135,9 @@ cdef class ChangeTest:
 
     cdef int extend(self, Py_ssize_t t) except -1 nogil:
         """Add frame t to the segment."""
-        cdef Py_ssize_t j, row = t % self.ring, n = t + 1 - self.at.start
+        cdef Py_ssize_t j, row = t & self.mask, n = t + 1 - self.at.start
         cdef const double* x = &self.frames[row, 0]
-        cdef const double* before = &self.sums[(t + self.window) % self.ring, 0]
+        cdef const double* before = &self.sums[(t - 1) & self.mask, 0]
         for j in range(self.p if n == 1 else 0):
             self.segment[ORIGIN, j] = self.segment[LOW, j] = self.segment[HIGH, j] = x[j]
         for j in range(self.p):
@@ -150,8 +151,8 @@ cdef class ChangeTest:
 
     cdef void average(self, Py_ssize_t t, Py_ssize_t length, double* out) noexcept nogil:
         """Write the mean of the frames up to t: about the origin if Euclidean, and else kept inside the domain."""
-        cdef const double* after = &self.sums[t % self.ring, 0]
-        cdef const double* before = &self.sums[max(t - length, 0) % self.ring, 0]
+        cdef const double* after = &self.sums[t & self.mask, 0]
+        cdef const double* before = &self.sums[max(t - length, 0) & self.mask, 0]
         cdef const double* origin = &self.segment[ORIGIN, 0]
         cdef const double* low = &self.segment[LOW, 0]
         cdef const double* high = &self.segment[HIGH, 0]
@@ -176,10 +177,10 @@ cdef class ChangeTest:
             while n < GROUP and length <= longest:
                 self.average(t, length, &self.means[n, 0])
                 lengths[n], n = length, n + 1
-                length = length + 1 if every else max(length + 1, min(length + length // 2, longest))
+                length = length + 1 if every else max(length + 1, min(2 * length, longest))
             self.generator.potentials(&self.means[0, 0], n, values)
             for i in range(n):
-                gain = self.terms[(t - lengths[i]) % self.ring] + lengths[i] * values[i] - self.terms[t % self.ring]
+                gain = self.terms[(t - lengths[i]) & self.mask] + lengths[i] * values[i] - self.terms[t & self.mask]
                 if gain > best.gain:
                     best[0] = Cut(lengths[i], gain)
         return 0
@@ -205,7 +206,7 @@ cdef class ChangeTest:
             bar = noise_bar(self.at.noise, min(cut.length, n - cut.length))
             if self.at.counts:  # pairs of sparse counts gain less than runs do
                 bar = max(bar, chi_square_bar(n_moving, NATS) / 2)
-        return bar + 1e-14 * (fabs(self.terms[(self.at.n_frames - 1) % self.ring]) + n * size) + 1e-300
+        return bar + 1e-14 * (fabs(self.terms[(self.at.n_frames - 1) & self.mask]) + n * size) + 1e-300
 
     cdef int test(self, double* share) except -1 nogil:
         """Test the latest frame, and start a new segment if it reveals a change."""
@@ -214,7 +215,7 @@ cdef class ChangeTest:
         cdef Cut cut
         if auto and n_pairs < FEWEST:
             return 0
-        if auto and (end % REFRESH == 0 or end < 2 * REFRESH):
+        if auto and (n_pairs % (REFRESH if n_pairs < 4 * REFRESH else 4 * REFRESH) == 0 or end < 2 * REFRESH):
             self.listen()
         self.search(False, &cut)
         cdef double bar = self.bar(cut)

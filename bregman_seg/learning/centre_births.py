@@ -12,7 +12,8 @@ from bregman_seg.learning.space import Space
 from bregman_seg.learning.tape import RECENT
 
 PATIENCE = 2048  # frames that all fit one cluster, after which plain k-means uses the others anyway
-GLITCH = 1e4
+SKEW = 8  # frames
+GLITCH = 1e4  # times the misfit of the others
 ROWS_EACH = 12  # frames for each cluster that are enough to seed all at once
 
 
@@ -38,7 +39,7 @@ def give_birth(centres: Centres, X: np.ndarray, n_pending: int, *, thorough: boo
     while centres.n_born < len(centres.sizes):
         n_born = centres.n_born
         points = space.embed(centres.averages[:n_born])
-        birth = novel_run(space, points, np.maximum(centres.sizes[:n_born], 1), min(n_pending, len(X)))
+        birth = novel_run(space, points, _evidence(centres, space), min(n_pending, len(X)))
         if birth is None and thorough:
             birth = hidden_pair(space, points, np.random.RandomState(n_born))
         if birth is None:
@@ -51,6 +52,15 @@ def give_birth(centres: Centres, X: np.ndarray, n_pending: int, *, thorough: boo
                 average = frames_of(space, space.centres(space.points[rows].mean(axis=0, keepdims=True), len(rows)))
                 # Pending frames are counted later, and must not count twice.
                 centres.place([cluster], average, [max(int((rows < len(X) - n_pending).sum()), SHORTEST)])
+
+
+def _evidence(centres: Centres, space: Space) -> np.ndarray:
+    """Return how many frames each born centre can be trusted for. Its seed is in its size twice, once counted."""
+    sizes = np.maximum(centres.sizes[: centres.n_born], 1)
+    sizes = np.maximum(sizes - SHORTEST, sizes / 2)
+    if centres.generator.is_euclidean or space.calibration.counts:
+        return sizes
+    return sizes**2 / (sizes + SKEW)  # the mean of a few skewed frames errs more than a chi-square says
 
 
 def fill(centres: Centres, X: np.ndarray, n_pending: int) -> None:

@@ -50,6 +50,8 @@ class CentreDriver:
             self.n_pushed += n_frames
             if self.memory is not None:
                 centres.n_seen += n_frames
+            if self.wait and self.n_pushed == self.next_routine:  # two frames of a new sound would mislead a search
+                self.next_routine += self.wait
             if self.window and (self.n_pushed == self.next_routine or self.wait == 0):
                 # Only the newest frame's label may know of the search: the others could be out already.
                 results.append(self._label(centres, self.size - 1 - self.lag))
@@ -131,6 +133,8 @@ class CentreDriver:
         if routine:
             self.last_routine = self.n_pushed
             self.next_routine = self.n_pushed + min(max(self.n_pushed // 3, 4), LONGEST_INTERVAL)
+        if self._is_nursing(centres):  # a newborn centre is rough, and should not wait long for its frames
+            self.next_routine = min(self.next_routine, self.n_pushed + max(centres.n_seen - centres.born_at, 8))
         if not (self.measuring or self._is_nursing(centres)):
             self.window = 0
 
@@ -146,8 +150,9 @@ class CentreDriver:
         centres.recent = recent if self._is_nursing(centres) else None
         fits = misfits(centres.generator, recent[-64:], centres.table, centres.n_born)
         if routine or centres.born_at == centres.n_seen:
-            low, middle, high = np.sort(fits)[[len(fits) // 4, len(fits) // 2, 3 * len(fits) // 4]]
-            self.alarm = middle + 6 * (high - low) + np.max(centres.rounding(recent[-1:]))
+            low, middle, high = np.cbrt(np.sort(fits)[[len(fits) // 4, len(fits) // 2, 3 * len(fits) // 4]])
+            # The cube root of a chi-square variable is nearly normal.
+            self.alarm = (middle + 2.4 * (high - low)) ** 3 + np.max(centres.rounding(recent[-1:]))
         else:
             self.alarm = max(self.alarm, np.median(fits[-SHORTEST:]))
 

@@ -12,8 +12,8 @@ class BregmanKMeans(ClusterMixin, HardModel):
 
     With ``"squared_euclidean"`` and the same centres to start from, `fit` gives the answer of
     :class:`sklearn.cluster.KMeans`. `partial_fit` and `stream` move a centre at every frame. From a cold start they
-    give birth to a cluster when a few frames in a row fit none, or to all at once if the frames come in no order. A lone
-    frame a thousand deviations away is labelled, but moves no centre.
+    give birth to a cluster when a few frames in a row fit none, or to all at once if the frames come in no order. A
+    lone frame a thousand deviations away is labelled, but moves no centre.
 
     Parameters
     ----------

@@ -141,6 +141,13 @@ def test_short_sequences_add_up_to_births(length):
     assert adjusted_rand_score(labels, model.predict(X)) == 1
 
 
+@pytest.mark.parametrize("length", range(46, 54))
+def test_births_in_many_dimensions_do_not_depend_on_where_segments_start(length):
+    states = np.repeat(np.arange(8) % 4, length)
+    X = 10 * np.eye(4, 100)[states] + np.random.default_rng(length).normal(size=(len(states), 100))
+    assert_array_equal(BregmanKMeans(4).partial_fit(X).predict(X), states)
+
+
 def test_memory_follows_a_drift():
     X = np.linspace(0, 10, 2000)[:, None]
     assert BregmanKMeans(1).partial_fit(X).cluster_centers_.item() == pytest.approx(5)
