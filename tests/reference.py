@@ -126,7 +126,7 @@ def best_score(scores, chain, path=None):
 
 
 def forward_smoothing(scores, X, chain, steps):
-    """Cappé's recursion. Returns the averages of each state's [x, 1], of the transitions, and of the exits and stays."""
+    """Cappé's recursion. Returns the averages of each state's [x, 1], the transitions, and the exits and stays."""
     n, frames = len(chain.states), np.c_[X, np.ones(len(X))]
     density = np.exp(scores - scores.max(axis=1, keepdims=True))[:, chain.states]
     phi = chain.start * density[0] / (chain.start @ density[0])

@@ -25,7 +25,9 @@ class Problem(NamedTuple):
 
     def hmmlearn(self, n_iter: int = 1) -> Any:
         options = {"init_params": "", "n_iter": n_iter, "tol": -np.inf, "implementation": "scaling"}
-        n_states = len(self.given["means"])
+        n_states, n_features = self.given["means"].shape
+        if n_features > 1000:  # its scaled mode underflows
+            options["implementation"] = "log"
         if self.divergence == "kl":
             model = hmm.MultinomialHMM(n_states, n_trials=N_TRIALS, **options)
             model.emissionprob_ = self.given["means"]

@@ -97,6 +97,10 @@ class Family(BaseEstimator, ABC):
         """Return how many typical frames each state's moments are worth."""
         return moments.weight.max(axis=1)
 
+    def steady(self, emissions: "Emissions", moments: "Moments") -> "Moments":
+        """Return moments that are safe to predict from, where a stream has so far given a state few frames."""
+        return moments
+
     def scatter(self, emissions: "Emissions") -> np.ndarray | None:
         """Return the expected scatter of one frame of each state, in the shape that :class:`Moments` has."""
         return None

@@ -7,8 +7,10 @@ import numpy as np
 from bregman_seg.divergences.emissions import Calibration, Emissions, upper_triangle
 from bregman_seg.divergences.family import Coefficients
 from bregman_seg.divergences.gaussian import Gaussian, relative_floor
+from bregman_seg.divergences.moments import Moments
 from bregman_seg.inference.statistics import Order
 
+FRAMES_PER_FEATURE = 12  # that a stream needs before it believes a correlation
 LEAST_EIGENVALUE = 1e-11  # of a correlation matrix; rounding swamps anything smaller
 
 
@@ -55,6 +57,17 @@ class GaussianFull(Gaussian):
             relative_floor(emissions) * noise, LEAST_EIGENVALUE * covariances.diagonal(axis1=1, axis2=2)
         )
         return replace(emissions, means=means, covariances=_at_least(covariances, floors))
+
+    def steady(self, emissions: Emissions, moments: Moments) -> Moments:
+        """Shrink correlations that rest on few frames: a nearly singular state would refuse its own next frame."""
+        assert moments.scatter is not None
+        diagonal = np.eye(moments.mean.shape[1])
+        trust = np.minimum(moments.weight[:, :, None] / (FRAMES_PER_FEATURE * len(diagonal)), 1)
+        return (
+            moments._replace(scatter=moments.scatter * np.maximum(trust, diagonal))
+            if emissions.prior_strength
+            else moments
+        )
 
     def log_prior(self, emissions: Emissions) -> float:
         """Return the log-density of pseudo-frames that scatter as the noise does, relative to its maximum."""

@@ -58,7 +58,7 @@ class Duration(BaseEstimator, ABC):
 
     def _with(self, **params: Any) -> Self:
         law = copy(self)
-        vars(law).update(params)
+        law.__dict__.update(params)
         return law
 
     @property

@@ -39,13 +39,20 @@ cdef inline double _to_shares(double* terms, Py_ssize_t n) noexcept nogil:
     return max(top + log(mass), NEVER)
 
 
-cdef dispatched _average(const double* rows, const double* shares, Py_ssize_t n, Py_ssize_t size, double* out) noexcept nogil:
-    """`out` may be the first of the rows."""
+cdef inline void _weigh(
+    const double* rows, const double* shares, Py_ssize_t n, Py_ssize_t size, double* out
+) noexcept nogil:
     cdef Py_ssize_t i
     scale(rows, size, shares[0], out)
     for i in range(1, n):
-        if shares[i] > 0:
+        if shares[i] > 1e-18:
             add_scaled(rows + i * size, size, shares[i], out)
+
+
+cdef dispatched _average(
+    const double* rows, const double* shares, Py_ssize_t n, Py_ssize_t size, double* out
+) noexcept nogil:
+    _weigh(rows, shares, n, size, out)
 
 
 cdef class _Smoother:

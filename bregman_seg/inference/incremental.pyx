@@ -56,7 +56,8 @@ def advance_bound(
                     odds, leaving, last = exp(min(max(odds, -600), 600)), 0, chain.bounds[k + 1] - 1
                     for cell in range(last, chain.bounds[k] - 1, -1):
                         exits, stays = chain.hazards[cell] * odds, 1 - chain.hazards[cell]
-                        exits, stays = marginal[cell] * (exits / (exits + stays)), marginal[cell] * (stays / (exits + stays))
+                        mass = exits + stays
+                        exits, stays = marginal[cell] * (exits / mass), marginal[cell] * (stays / mass)
                         counts[chain.exits_at + cell] += weights[t] * exits
                         counts[chain.stays_at + cell] += weights[t] * stays
                         marginal[cell] = 0

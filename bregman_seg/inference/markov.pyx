@@ -197,7 +197,9 @@ cdef inline void _smooth(const Transitions* a, Span* span, Py_ssize_t width, bin
             if is_last(span, t):
                 _read_filter(span.history + t * width, width, out)
             else:
-                step_backward(a, span.history + t * width, posterior, out, weight_at(span, t), span.counts + width, scratch)
+                step_backward(
+                    a, span.history + t * width, posterior, out, weight_at(span, t), span.counts + width, scratch
+                )
             copy(out, width, posterior)
             fill(ratios + (t - begin) * width, width, 0)
             t -= 1

@@ -27,7 +27,9 @@ cdef class Recursion:
 
     cdef const double* keep(self, table) except NULL
     cdef int set_transitions(self, startprob, transmat) except -1
-    cdef Span span(self, double[:, ::1] history, const unsigned char[::1] first, Py_ssize_t begin, Py_ssize_t end) except *
+    cdef Span span(
+        self, double[:, ::1] history, const unsigned char[::1] first, Py_ssize_t begin, Py_ssize_t end
+    ) except *
     cdef void run_forward(self, Span* span, bint best) noexcept nogil
     cdef void run_backward(self, Span* span) noexcept nogil
     cdef void run_backtrack(self, Span* span, Py_ssize_t* path) noexcept nogil

@@ -115,7 +115,7 @@ cdef class Recursion:
         leaving it, counts `weights[t]` times.
         """
         cdef Span span = self.span(history, first, begin, end)
-        if carry.shape[0] != self.backward_size or posteriors.shape[0] < end - begin or posteriors.shape[1] != self.width:
+        if len(carry) != self.backward_size or len(posteriors) < end - begin or posteriors.shape[1] != self.width:
             raise ValueError("carry or posteriors has the wrong size.")
         if counts is not None and counts.shape[0] != self.counts_size or weights is not None and weights.shape[0] < end:
             raise ValueError("counts or weights has the wrong size.")

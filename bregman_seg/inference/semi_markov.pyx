@@ -38,7 +38,7 @@ cdef class SemiMarkovRecursion(Recursion):
         super().__init__(len(startprob))
         self.set_transitions(startprob, transmat)
         cdef Py_ssize_t k, age, n = self.n_states, size = padded(hazards.shape[1]), width = self.width
-        if hazards.shape[0] != n or horizons.shape[0] != n or not 1 <= min(horizons) <= max(horizons) <= hazards.shape[1]:
+        if len(hazards) != n or len(horizons) != n or not 1 <= min(horizons) <= max(horizons) <= hazards.shape[1]:
             raise ValueError("hazards and horizons do not fit the chain.")
         tables = np.zeros(2 * n * size + 3 * width)
         cdef double[::1] pmf = tables, survival = tables[n * size:], tail = tables[2 * n * size:]
@@ -62,7 +62,7 @@ cdef class SemiMarkovRecursion(Recursion):
         self.counts_size += n * (2 * size + 4)
 
     def duration_counts(self, const double[::1] counts):
-        """Return how often a segment ended, and how often it went on, at each age: shape (2, n_states, max(horizons))."""
+        """Return how often a segment ended, and went on, at each age: shape (2, n_states, max(horizons))."""
         if counts.shape[0] != self.counts_size:
             raise ValueError("counts has the wrong size.")
         result = np.zeros((2, self.n_states, max(self.horizons)))

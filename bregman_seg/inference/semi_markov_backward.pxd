@@ -86,7 +86,9 @@ cdef inline double _share(
     return mass
 
 
-cdef inline void _slide_back(const Durations* law, double* carry, double* occupancy, const double* in_tail) noexcept nogil:
+cdef inline void _slide_back(
+    const Durations* law, double* carry, double* occupancy, const double* in_tail
+) noexcept nogil:
     cdef Py_ssize_t k, size
     cdef Starts s
     for k in range(law.arcs.n_states):
@@ -145,7 +147,9 @@ cdef inline void smooth_frames(const Durations* law, Span* span) noexcept nogil:
                 if weight > 0 and not last:
                     counts[2 * law.table_size] += weight * share
                 if ended[k] - share > 1e-15:
-                    occupancy[k] += _share(law, span, t, k, position, ended[k] - share, last, counts + last * law.table_size)
+                    occupancy[k] += _share(
+                        law, span, t, k, position, ended[k] - share, last, counts + last * law.table_size
+                    )
             out[k] = occupancy[k] if occupancy[k] > 1e-14 else 0
             if in_tail[k] > 0:
                 share = in_tail[k]
@@ -168,7 +172,7 @@ cdef inline void smooth_frames(const Durations* law, Span* span) noexcept nogil:
 
 cdef inline void trace_back(const Durations* law, Span* span, Py_ssize_t* path) noexcept nogil:
     """Recover each segment of the best path by finding again the maximum that the forward pass took."""
-    cdef Py_ssize_t n, start, k = 0, width = law.arcs.width, t = span.n_frames - 1
+    cdef Py_ssize_t n, _age, start, k = 0, width = law.arcs.width, t = span.n_frames - 1
     cdef double* zeros = span.carry
     cdef double* log_weights = span.carry + width
     cdef const double* row
@@ -189,7 +193,7 @@ cdef inline void trace_back(const Durations* law, Span* span, Py_ssize_t* path) 
             start = t
             while not span.first[start] and stayed_in_tail(law, row, k) > -1e-12 * (1 + abs(row[TAIL * width + k])):
                 start, row = start - 1, row - N_PARTS * width
-            for n in range(law.horizons[k] - 1):
+            for _age in range(law.horizons[k] - 1):
                 start -= not span.first[start]
         for n in range(start, t + 1):
             path[n] = k

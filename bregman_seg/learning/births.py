@@ -81,7 +81,8 @@ def hidden_pair(space: Space, centres: np.ndarray, rng: np.random.RandomState, *
         if len(rows) < 2 * LEAST_FRAMES:
             continue
         own = space.subset(rows)
-        sides = own.divergences(bisect(own.subset(slice(0, None, 2)), rng).centres) @ [1, -1]
+        halves = own.divergences(bisect(own.subset(slice(0, None, 2)), rng).centres)
+        sides = halves @ [1, -1]
         second, held = sides > 0, sides[1::2]
         groups = held[held > 0], held[held <= 0]
         if min(map(len, groups)) < 2:
@@ -89,6 +90,12 @@ def hidden_pair(space: Space, centres: np.ndarray, rng: np.random.RandomState, *
         deviation = np.sqrt(sum(group.var() * len(group) for group in groups) / (len(held) - 2))
         # Halves of a normal cloud lie 2.7 of their deviations apart, and those of a uniform one 3.5.
         apart = groups[0].mean() - groups[1].mean() > (3.3 + 30 / len(held) + 3 / np.sqrt(len(held))) * deviation
+        if space.calibration.counts:  # sparse counts fall into groups anyway, but their likelihood is exact
+            mixed = np.logaddexp.reduce(
+                np.log([len(groups[1]), len(groups[0])]) - np.log(len(held)) - halves[1::2], axis=1
+            )
+            whole = own.divergences(own.centres(own.points[::2].mean(axis=0, keepdims=True), len(held)))
+            apart = (mixed + whole[1::2, 0]).sum() > NATS
         if force or apart or _switches(sides):
             return Birth(rows[second != second[0]], parent, rows[second == second[0]])
     return None

@@ -66,15 +66,19 @@ class Blueprint(Derived):
         return np.repeat(labels, np.where(labels == self.background, 1, self.n_substates))
 
     @cached_property
-    def twins(self) -> np.ndarray | None:
-        """A number that states share if they were given the same means, in a chain that never goes back; or None.
+    def is_left_to_right(self) -> bool:
+        """Whether no state can come back once it is left."""
+        return self.sequential and not np.tril(self.arcs() if self.transmat is None else self.transmat, -1).any()
 
-        These are the recurring notes of a score. Each is visited once, so if it learned alone it would soon fit better
-        than the same note to come, and never be left. Means that are all equal are a flat start, and not a score.
-        """
-        if self.means is None or not self.sequential or len(np.unique(self.means, axis=0)) == 1:
-            return None
-        if np.tril(self.arcs() if self.transmat is None else self.transmat, -1).any():
+    @cached_property
+    def is_score(self) -> bool:
+        """Whether given templates are passed through once, in order. Means that are all equal are a flat start."""
+        return self.means is not None and self.is_left_to_right and len(np.unique(self.means, axis=0)) > 1
+
+    @cached_property
+    def twins(self) -> np.ndarray | None:
+        """A number that the states of a score share if they were given the same means, as recurring notes are."""
+        if self.means is None or not self.is_score:
             return None
         places = np.arange(len(self.labels)) - np.searchsorted(self.labels, self.labels)  # among a label's sub-states
         distinct, numbers = np.unique(np.column_stack([places, self.means]), axis=0, return_inverse=True)

@@ -215,7 +215,7 @@ class SemiMarkov(Markov):
             return updates
         laws, horizons = list(self.laws), self.horizons.copy()
         for k in np.flatnonzero(self.transmat.any(axis=1) & (self.transmat.any(axis=0) | (self.startprob > 0))):
-            laws[k], horizons[k] = self._refit(k, counts.durations[:, k], "duration_shapes" not in fixed, live)
+            laws[k], horizons[k] = self._refit(int(k), counts.durations[:, k], "duration_shapes" not in fixed, live)
         return updates | {"laws": tuple(laws), "horizons": horizons}
 
     def _refit(self, k: int, counts: np.ndarray, shape: bool, live: bool) -> tuple[Duration, int]:

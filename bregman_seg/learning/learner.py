@@ -9,10 +9,11 @@ from bregman_seg.divergences import Moments
 from bregman_seg.learning.blueprint import Blueprint
 from bregman_seg.learning.chains import Counts, SemiMarkov
 from bregman_seg.learning.model import Model, Statistics
+from bregman_seg.learning.templates import adapted
 
 ALGORITHMS = ("block", "smoothing", "incremental")
 ANCHOR = 4.0  # frames; a state's statistics never weigh less, so one that is absent keeps its meaning
-SHORTEST_INTERVAL, LONGEST_INTERVAL = 4, 256
+SHORTEST_INTERVAL, LONGEST_INTERVAL = 4, 512
 
 
 class Pace(NamedTuple):
@@ -20,14 +21,14 @@ class Pace(NamedTuple):
 
     algorithm: str
     step_exponent: float
-    burn_in: int
+    burn_in: int | None  # None to let the model decide
     update_interval: int | None  # None for one that grows with the frames seen
     memory: float | None
     fixed: frozenset[str]
 
-    def interval(self, n_seen: int) -> int:
-        """Return the frames until the next M-step."""
-        longest = min(LONGEST_INTERVAL, int(self.memory or np.iinfo(np.int32).max) // 4)
+    def interval(self, n_seen: int, n_pushed: int) -> int:
+        """Return the frames until the next M-step: few while the model, or this sequence, is new."""
+        longest = min(LONGEST_INTERVAL, int(self.memory or 1e9) // 4, max(n_pushed // 4, 32))
         return self.update_interval or max(min(n_seen // 4, longest), SHORTEST_INTERVAL)
 
     def weights(self, clock: float, n_frames: int) -> tuple[np.ndarray, float]:
@@ -64,6 +65,7 @@ class Learner:
     calibrate_at: int = 0  # the rarer jobs are due once n_seen reaches these
     durations_at: int = 0
     split_at: int = 0
+    spread_since: int = 0  # n_seen when the spread was last measured
     born_at: int = 0  # n_seen at the latest birth
 
     @classmethod
@@ -118,10 +120,22 @@ class Learner:
             extra = Statistics(self.model.emissions.as_moments(lacking), self.model.chain.as_counts(lacking))
             self.settled = self.settled.plus(extra)
 
+    def is_burning_in(self, pace: Pace) -> bool:
+        """Whether it is too early for an M-step.
+
+        From given means, the states that learned first would take the others' frames and starve them. That cannot
+        happen to states that are born as they are needed, that come in a fixed order, or that batch EM has settled.
+        """
+        burn_in, n_states = pace.burn_in, len(self.model.labels)
+        if burn_in is None:
+            contested = self.blueprint.means is not None and not (self.n_batch or self.blueprint.is_left_to_right)
+            burn_in = contested * n_states * min(5 * n_states, 100)
+        return self.n_seen - self.n_batch < burn_in
+
     def maximise(self, pace: Pace) -> None:
         """The M-step."""
         self.n_idle = 0
-        if self.n_seen - self.n_batch < pace.burn_in:
+        if self.is_burning_in(pace):
             return
         fixed = pace.fixed
         if isinstance(self.model.chain, SemiMarkov):  # few segments end in one interval, and laws are slow to fit
@@ -130,9 +144,10 @@ class Learner:
             else:
                 self.durations_at = self.n_seen + min(max(self.n_seen // 2, 64), 4096, int(pace.memory or 1e9) // 2)
         self.anchor()
-        statistics = self.statistics
-        if self.blueprint.twins is not None:
-            statistics = statistics._replace(moments=statistics.moments.pooled(self.blueprint.twins))
+        emissions, (moments, counts) = self.model.emissions, self.statistics
+        if self.blueprint.is_score and not self.n_batch:
+            moments = adapted(self.blueprint, emissions, moments, ANCHOR)
+        statistics = Statistics(emissions.family.steady(emissions, moments), counts)
         self.model = self.model.maximise(statistics, fixed, live=True)
 
     def reseed(self, label: int, frames: np.ndarray) -> None:

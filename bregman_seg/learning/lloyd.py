@@ -9,7 +9,7 @@ import numpy as np
 
 from bregman_seg.divergences import Divergence
 from bregman_seg.divergences.nonnegative import NonNegative
-from bregman_seg.learning.centres import Centres, frames_of, space_of
+from bregman_seg.learning.centres import Centres, frames_of, middle, space_of
 from bregman_seg.learning.clustering import cluster, plus_plus
 from bregman_seg.learning.frames import Frames
 from bregman_seg.learning.model import numbers_by_appearance
@@ -98,7 +98,7 @@ class Lloyd:
     def _run(self, averages: np.ndarray) -> tuple[Outcome, np.ndarray]:
         centres = self._centres(averages, self.penalty)
         partition = partition_for(self.frames, centres)
-        spread, n_iter, n_changed, converged = self._spread(partition), 0, 1, False
+        spread, n_iter, n_changed, converged = self._spread(partition, centres), 0, 1, False
         while n_iter < self.max_iter and not converged:
             n_iter += 1
             if self.report:
@@ -118,11 +118,11 @@ class Lloyd:
         objective = float(misfits.sum()) + partition.switch_costs(centres)
         return Outcome(centres, partition.labels, objective, n_iter, converged or not n_changed), misfits
 
-    def _spread(self, partition: Partition) -> float:
+    def _spread(self, partition: Partition, centres: Centres) -> float:
         """Return the frames' mean divergence from their average."""
-        whole = self._centres(self._probe.mean(axis=0, keepdims=True), 0.0)
-        if isinstance(partition, Nearest) and whole.generator.is_euclidean:
+        if isinstance(partition, Nearest) and centres.generator.is_euclidean:
             return partition.variance()
+        whole = self._centres(self._probe.mean(axis=0, keepdims=True), 0.0)
         return float(whole.divergences(self._probe).mean())
 
     def _has_settled(self, before: Centres, after: Centres, spread: float) -> bool:
@@ -132,7 +132,7 @@ class Lloyd:
         if not (self.tol and shift <= self.tol * spread):
             return False
         # A far frame or cluster inflates the spread until any shift would pass.
-        within = float(np.median(after.divergences(self._probe).min(axis=1)))
+        within = float(middle(after.divergences(self._probe).min(axis=1)))
         return spread < 1e4 * within or shift <= self.tol * within
 
     def _adopt_strays(self, centres: Centres, misfits: np.ndarray) -> np.ndarray | None:

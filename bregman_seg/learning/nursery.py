@@ -18,7 +18,7 @@ class Nursery:
     """Watches one stream while some states are unborn.
 
     It searches before each M-step, and a few frames after any frame that fits far worse than those before it.
-    Spectra with a given concentration are searched every few frames, by the rule in `newcomers`.
+    Spectra are searched every few frames, by the rule in `newcomers`.
     """
 
     def __init__(self) -> None:
@@ -59,7 +59,7 @@ class Nursery:
         n_pending = min(tape.size - tape.counted, RECENT if routine else 4 * SHORTEST)
         thorough = routine and learner.n_seen >= learner.split_at
         if thorough:
-            learner.split_at = learner.n_seen + min(learner.n_seen // 2, 2048)
+            learner.split_at = learner.n_seen + min(learner.n_seen * (1 + tape.frames.shape[1] // 64) // 2, 8192)
         n_before = learner.n_born
         if thorough or self.wait is not None or n_pending * tape.frames.shape[1] <= CHEAP:
             X = tape.recent(RECENT if thorough else n_pending + 32)

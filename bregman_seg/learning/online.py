@@ -22,7 +22,7 @@ class OnlineDriver:
         self.next_update = np.iinfo(np.int64).max
         if pace is not None:
             self.step = make_step(pace, learner.model, sequential=learner.blueprint.sequential)
-            self.next_update = pace.interval(learner.n_seen)
+            self.next_update = pace.interval(learner.n_seen, 0)
 
     def push(self, X: np.ndarray) -> np.ndarray:
         """Take checked frames, and return the label probabilities of those that became final."""
@@ -56,7 +56,10 @@ class OnlineDriver:
             if self.lag and learner.n_born < learner.model.n_labels and is_priced(learner):
                 self.nursery.admit(learner, pace, tape, final=True)
             # Sequences that are each shorter than an interval add up to one.
-            if learner.n_idle >= pace.interval(learner.n_seen) and learner.n_idle > self.n_pushed - self.last_update:
+            if (
+                learner.n_idle >= pace.interval(learner.n_seen, self.n_pushed)
+                and learner.n_idle > self.n_pushed - self.last_update
+            ):
                 self._update(pace, routine=True, final=True)
             else:
                 self._count(pace, tape.size)
@@ -79,7 +82,7 @@ class OnlineDriver:
     def _update(self, pace: Pace, *, routine: bool, final: bool = False) -> None:
         learner, tape = self.learner, self.tape
         if routine:
-            track(learner, tape.recent(), max(self.n_pushed - self.last_update, 1), pace.memory)
+            track(learner, tape.recent(), max(self.n_pushed - self.last_update, 1), pace)
         if learner.n_born < learner.model.n_labels:
             self.nursery.search(learner, pace, tape, routine=routine)
         self.nursery.wait = None
@@ -88,5 +91,8 @@ class OnlineDriver:
             future = min(self.step.future, max(learner.n_seen // 4, self.lag * is_priced(learner)))
             self._count(pace, tape.size - (0 if final else future))
             learner.maximise(pace)
-            self.last_update, self.next_update = self.n_pushed, self.n_pushed + pace.interval(learner.n_seen)
+            self.last_update, self.next_update = (
+                self.n_pushed,
+                self.n_pushed + pace.interval(learner.n_seen, self.n_pushed),
+            )
         tape.follow(learner.model)

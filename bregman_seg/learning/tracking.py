@@ -6,13 +6,13 @@ import numpy as np
 
 from bregman_seg.divergences import Calibration, Divergence
 from bregman_seg.divergences.family import fill_missing
-from bregman_seg.learning.learner import Learner
+from bregman_seg.learning.learner import Learner, Pace
 
 WINDOW = 128  # frames behind a whole calibration
-GLIMPSE = 20  # frames that stand for an interval in the running mean of the spread
+GLIMPSE = 36  # frames that stand for an interval in the running mean of the spread
 
 
-def track(learner: Learner, recent: np.ndarray, n_new: int, memory: float | None) -> None:
+def track(learner: Learner, recent: np.ndarray, n_new: int, pace: Pace) -> None:
     """Update the learner's calibration, and what follows from it, after `n_new` more frames."""
     if learner.n_batch:
         return
@@ -20,14 +20,18 @@ def track(learner: Learner, recent: np.ndarray, n_new: int, memory: float | None
     family, calibration = emissions.family, None
     if learner.n_seen >= learner.calibrate_at or (not learner.spread_weight and _varies(recent[-n_new - 1 :])):
         calibration = _recalibrated(learner, recent[-WINDOW:])
-    elif learner.spread_weight and family.is_tempered(emissions):
-        calibration = _with_running_spread(learner, recent[-min(n_new + 4, GLIMPSE) :], n_new, memory)
+    elif (
+        family.is_tempered(emissions)
+        and learner.n_seen - learner.spread_since >= min(learner.spread_weight / 8, 4096) > 0
+    ):
+        n_new, learner.spread_since = learner.n_seen - learner.spread_since, learner.n_seen
+        calibration = _with_running_spread(learner, recent[-min(n_new + 4, GLIMPSE) :], n_new, pace.memory)
     if calibration is None:
         return
     emissions = replace(emissions, calibration=calibration)
     if family.is_tempered(emissions):
         emissions = replace(emissions, concentration=family.auto_concentration(calibration))
-    elif not learner.sizes().any():
+    elif not learner.sizes().any() or (learner.blueprint.means is not None and learner.is_burning_in(pace)):
         emissions = learner.blueprint.emissions(calibration)
     learner.model = replace(learner.model, emissions=emissions)
 
@@ -37,7 +41,7 @@ def _varies(frames: np.ndarray) -> bool:
 
 
 def _recalibrated(learner: Learner, frames: np.ndarray) -> Calibration | None:
-    learner.calibrate_at, varies = 4 * learner.n_seen, _varies(frames)
+    learner.calibrate_at, learner.spread_since, varies = 4 * learner.n_seen, learner.n_seen, _varies(frames)
     if learner.spread_weight and not varies:  # digital silence has no scale
         return None
     calibration = learner.blueprint.family.calibrate(frames, sequential=learner.blueprint.sequential)

@@ -58,7 +58,8 @@ class SequenceModel(StreamingMixin, _OneSequence, auto_wrap_output_keys=None):  
         if input_features is not None:
             if len(input_features) != self.n_features_in_:
                 raise ValueError(
-                    f"input_features should have length equal to number of features ({self.n_features_in_}), got {len(input_features)}."
+                    f"input_features should have length equal to number of features ({self.n_features_in_}), "
+                    f"got {len(input_features)}."
                 )
             if not np.array_equal(input_features, getattr(self, "feature_names_in_", input_features)):
                 raise ValueError("input_features is not equal to feature_names_in_.")

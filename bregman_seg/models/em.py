@@ -108,7 +108,7 @@ class EMModel(ProbabilisticModel):
                 self, X, Domain(blueprint.family, blueprint.allow_missing), lengths=lengths, reset=not warm
             )
             if not warm:
-                vars(self).pop("state_names_", None)
+                self.__dict__.pop("state_names_", None)
             if known_states is not None:
                 blueprint, data = self._with_known(blueprint, data, known_states, warm)
             check_size(blueprint, data.corpus.n_features)
@@ -237,7 +237,7 @@ class OnePassMixin(EMModel):
         """
         refuse_positional_lengths(X, y)
         with all_or_nothing(self):
-            before = vars(self.reset_stream()).pop("_learner", None)
+            before = self.reset_stream().__dict__.pop("_learner", None)
             self.labels_ = self._pass_over(X, lengths)
             self._learner.lineage = 0 if before is None else before.lineage + 1
             self.n_iter_ = 1

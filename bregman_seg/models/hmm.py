@@ -62,10 +62,11 @@ class BregmanHMM(ChainModel):
         The online E-step. ``"smoothing"`` is exact and costly; ``"incremental"`` is biased where states overlap.
     step_exponent : float, default=0.85
         Frame t enters the online statistics with step ``t ** -step_exponent``; above 0.5 and at most 1.
-    burn_in : int, default=0
-        Frames of a stream before its first M-step.
+    burn_in : int or "auto", default="auto"
+        Frames of a stream before its first M-step. ``"auto"`` waits only where given means compete for the frames:
+        5 for each pair of states, and at most 100 for each state.
     update_interval : int or "auto", default="auto"
-        Frames between online M-steps. ``"auto"`` grows from 4 to 256 with the frames seen.
+        Frames between online M-steps. ``"auto"`` grows from 4 to 512 with the frames seen.
     memory : float, optional
         Frames that a stream remembers: the step never falls below its inverse, so the model follows a drift.
     warm_start : bool, default=False
@@ -123,7 +124,7 @@ class BregmanHMM(ChainModel):
         transmat_init: Any = None,
         algorithm: str = "block",
         step_exponent: float = 0.85,
-        burn_in: int = 0,
+        burn_in: int | str = "auto",
         update_interval: int | str = "auto",
         memory: float | None = None,
         warm_start: bool = False,
@@ -196,7 +197,7 @@ class OnlineHMM(OnePassMixin, ChainModel):
         transmat_init: Any = None,
         algorithm: str = "block",
         step_exponent: float = 0.85,
-        burn_in: int = 0,
+        burn_in: int | str = "auto",
         update_interval: int | str = "auto",
         memory: float | None = None,
         n_jobs: int | None = None,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -23,6 +23,8 @@ MAX_SAMPLE = 2**30  # entries: 8 GB
 class ProbabilisticModel(SequenceModel):
     """Inference with learned parameters. The fitted attributes are copies: changing one changes nothing."""
 
+    # With routing on, Pipeline.score always passes sample_weight=None, and fails unless its last step knows the name.
+    __metadata_request__score: ClassVar = {"sample_weight": None}
     _learner: Learner
     fixed: Any
     random_state: Any
@@ -71,11 +73,11 @@ class ProbabilisticModel(SequenceModel):
         return total / n_frames
 
     def aic(self, X: Any, *, lengths: Any = None) -> float:
-        """Return Akaike's information criterion. Lower is better, for the same features, divergence and concentration."""
+        """Return Akaike's criterion. Lower is better, for the same features, divergence and concentration."""
         return 2 * (self._n_parameters() - self._log_likelihood(X, lengths)[0])
 
     def bic(self, X: Any, *, lengths: Any = None) -> float:
-        """Return the Bayesian information criterion. Lower is better, for the same features, divergence and concentration."""
+        """Return the Bayesian criterion. Lower is better, for the same features, divergence and concentration."""
         total, n_frames = self._log_likelihood(X, lengths)
         return self._n_parameters() * float(np.log(n_frames)) - 2 * total
 

@@ -50,7 +50,7 @@ def read_pace(estimator: Any) -> Pace:
     return Pace(
         check_option(estimator.algorithm, "algorithm", ALGORITHMS),
         check_number(estimator.step_exponent, "step_exponent", 0.5, 1, above=True),
-        check_integer(estimator.burn_in, "burn_in", 0),
+        _unless_auto(estimator.burn_in, "burn_in", check_integer, 0),
         _unless_auto(estimator.update_interval, "update_interval", check_integer, 1, 2**62),
         None if estimator.memory is None else check_number(estimator.memory, "memory", 2, 1e15),
         read_fixed(estimator.fixed),
@@ -158,7 +158,8 @@ def as_array(values: Any, name: str) -> np.ndarray:
 def _by_state(values: np.ndarray, name: str, blueprint: Blueprint, ndim: int) -> np.ndarray:
     if values.ndim != ndim or not values.size or len(values) not in (blueprint.n_labels, len(blueprint.labels)):
         raise ValueError(
-            f"{name} must have {ndim} dimensions and a row for each of the {blueprint.n_labels} states, got shape {values.shape}."
+            f"{name} must have {ndim} dimensions and a row for each of the {blueprint.n_labels} states, "
+            f"got shape {values.shape}."
         )
     return values if len(values) == len(blueprint.labels) else values[blueprint.labels]
 

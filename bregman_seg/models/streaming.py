@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from copy import copy, deepcopy
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -128,7 +129,7 @@ class StreamingMixin:
         if lengths is None:
             return self._run(X)
         bounds = check_lengths(lengths, len(X))
-        return np.concatenate([self._run(X[a:b]) for a, b in zip(bounds[:-1], bounds[1:], strict=True)])
+        return np.concatenate([self._run(X[a:b]) for a, b in pairwise(bounds)])
 
     def _run(self, sequence: Any) -> np.ndarray:
         stream = self._open(True, 0)

@@ -234,10 +234,11 @@ class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
         return self._map("decision_function", X)
 
     @_wraps("score")
-    def score(self, X: Any, y: Any = None) -> float:
-        """Return the estimator's score over all frames."""
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return the estimator's score over all frames; `sample_weight` has a weight for each of those."""
         check_is_fitted(self)
-        return self.estimator_.score(*self._frames(X, y))
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self.estimator_.score(*self._frames(X, y), **weights)
 
     @_wraps("get_feature_names_out")
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

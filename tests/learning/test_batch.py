@@ -9,6 +9,7 @@ from bregman_seg import BregmanHMM, BregmanHSMM, BregmanMixture, Empirical, Geom
 from tests.reference import DIVERGENCES, make_frames
 
 MODELS = [BregmanMixture, BregmanHMM, BregmanHSMM]
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
 MOVES = np.array([[0, 0.8, 0.2], [0.3, 0, 0.7], [0.5, 0.5, 0]])
 
 
@@ -115,7 +116,7 @@ def test_a_corpus_on_a_dask_cluster_gives_the_serial_result(tmp_path):
     options = {"divergence": "gaussian_diag", "n_init": 2, "random_state": 0}
     serial = BregmanHSMM(3, **options).fit(paths)
     assert_allclose(serial.means_, BregmanHSMM(3, **options).fit([np.load(path) for path in paths]).means_, atol=1e-9)
-    cluster = distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    cluster = distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK)
     with cluster, distributed.Client(cluster) as client, joblib.parallel_config(backend="dask"):
         with distributed.get_task_stream(client) as tasks:
             spread = BregmanHSMM(3, n_jobs=2, **options).fit(paths)

@@ -72,13 +72,13 @@ def test_each_algorithm_equals_its_equations(semi, algorithm, exponent, memory):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_a_mixture_follows_cappe_and_moulines(algorithm):
-    X = overlapping(False)[1]
+    X = np.random.default_rng(0).normal(np.tile(MEANS, (100, 1)))
     means, weights, averages = MEANS, START, np.zeros((3, 3))
     for t, x in enumerate(X, 1):
         shares = special.softmax(np.log(weights) - 0.5 * ((x - means) ** 2).sum(axis=1))
         averages += t**-0.95 * (np.outer(shares, [*x, 1]) - averages)
         if t % 100 == 0:
-            means, weights = averages[:, :2] / averages[:, 2:], averages[:, 2]
+            means, weights = averages[:, :2] / averages[:, 2:], averages[:, 2].copy()
     pace = {"algorithm": algorithm, "step_exponent": 0.95, "update_interval": 100}
     model = BregmanMixture.from_parameters(means=MEANS, weights=START, concentration=0.5, prior_strength=0, **pace)
     assert_allclose(model.partial_fit(X).means_, means, atol=1e-9)
@@ -194,7 +194,7 @@ def test_memory_follows_a_drift():
 
 @pytest.mark.parametrize("divergence", ["kl", "poisson", "gaussian_full", "squared_euclidean"])
 def test_a_long_silence_leaves_the_states_as_they_were_and_memory_flat(divergence):
-    X, states = make_frames(divergence)
+    X, _ = make_frames(divergence)
     model = OnlineHSMM(4, divergence=divergence, memory=500).partial_fit(X)
     labels = model.predict(X)
     size = len(pickle.dumps(model.partial_fit(np.zeros((5000, 6))).partial_fit(X[:0])))

@@ -51,3 +51,15 @@ def test_pooled_moments_are_those_of_the_joined_frames():
         moments(parts).pooled(np.array([1, 0, 1])), moments([joined, parts[1], joined]), strict=True
     ):
         np.testing.assert_allclose(found, expected)
+
+
+def test_an_accompaniment_is_learned_by_the_notes_to_come_as_well():
+    templates = np.eye(8, 12) + 0.01
+    notes = np.repeat(np.arange(8), 40)
+    X = np.random.default_rng(0).gamma(50, templates[notes] + 0.5 * (np.arange(12) >= 8))
+    law = NegativeBinomial(50, mean=40)
+    follower = OnlineHSMM.from_parameters(
+        means=templates, durations=law, divergence="kl", concentration=0.1, topology="left_to_right"
+    )
+    assert follower.partial_fit(X[:200]).means_[7, 8:].sum() > 0.3
+    np.testing.assert_array_equal(follower.partial_fit(X[200:]).labels_[20::40], [5, 6, 7])
