@@ -13,7 +13,7 @@ import numpy as np
 from libc.math cimport fabs, floor
 
 from .changes_bar cimport FEWEST, NATS, RECENT, Noise, chi_square_bar, measure, noise_bar, usual_gain
-from .generators cimport EUCLIDEAN, OTHER, Generator
+from .generators cimport EUCLIDEAN, KL, OTHER, Generator
 
 cdef enum:
     GROUP = 32  # cuts whose potentials are taken in one call
@@ -97,7 +97,13 @@ cdef class ChangeTest:
         for j in range(self.p if self.at.counts else 0):
             self.at.counts &= floor(x[j]) == x[j]
         self.at.n_frames += 1
-        if not self.threshold:
+        cdef bint empty = self.generator.kind == KL and t >= LOCAL
+        for j in range(self.p if empty else 0):
+            empty &= x[j] == 0
+        if empty:  # it weighs nothing, so the segment goes on and its noise must not be forgotten
+            for j in range(2):
+                self.gaps[j, t % RECENT] = self.gaps[j, (t - LOCAL) % RECENT]
+        elif not self.threshold:
             self.pair(t)
         return self.extend(t)
 

@@ -11,7 +11,7 @@ import numpy as np
 from libc.math cimport INFINITY, fabs
 from libc.stdlib cimport free, malloc
 
-from .generators cimport EUCLIDEAN, Generator, cost
+from .generators cimport EUCLIDEAN, KL, Generator, cost
 from .lanes cimport dispatched
 
 # Every centre is this much the prior, which keeps it off the edge of the domain, where divergences are infinite.
@@ -100,6 +100,8 @@ cdef bint _is_glitch(Generator generator, const double* x, const double* row, do
     if not euclidean:
         generator.potentials(x, 1, &potential)
     cdef double misfit = potential + cost(x, row, generator.n_features, euclidean)
+    if generator.kind == KL and misfit == 0 and potential == 0:
+        return True  # an empty frame has no shape, and would only make its centre forget
     cdef bint glitch = misfit > GLITCH * reach[0] > 0
     if glitch:
         reach[0] = max(30 * reach[0], 1e-14 * misfit)

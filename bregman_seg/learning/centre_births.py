@@ -44,14 +44,26 @@ def give_birth(centres: Centres, X: np.ndarray, n_pending: int, *, thorough: boo
             birth = hidden_pair(space, points, np.random.RandomState(n_born))
         if birth is None:
             return
-        # A cluster that fits no frame past those that bore it caught an attack, and the sound proper takes it over.
-        fleeting = young and birth.kept is None and (assign(space, points).labels == n_born - 1).sum() <= SHORTEST + 1
+        fleeting = young and birth.kept is None and _takes_over(space, points, birth.rows)
         young = False
         for cluster, rows in ((birth.parent, birth.kept), (n_born - int(fleeting), birth.rows)):
             if rows is not None:
                 average = frames_of(space, space.centres(space.points[rows].mean(axis=0, keepdims=True), len(rows)))
                 # Pending frames are counted later, and must not count twice.
                 centres.place([cluster], average, [max(int((rows < len(X) - n_pending).sum()), SHORTEST)])
+
+
+def _takes_over(space: Space, points: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether a novel run should start the youngest cluster anew, and not another.
+
+    It should if that cluster caught an attack, and fits no frame past those that bore it; or if it is only a rough
+    first take of the same sound, and differs from the run by no more than noise makes a few frames differ.
+    """
+    if (assign(space, points).labels == len(points) - 1).sum() <= SHORTEST + 1:
+        return True
+    both = np.array([points[-1], space.points[rows].mean(axis=0)])
+    noise = np.median(space.divergence.midpoint_divergences(space.points, 1, space.potential))
+    return bool(SHORTEST * space.divergence.midpoint_divergences(both, 1)[0] < 2 * noise)
 
 
 def _evidence(centres: Centres, space: Space) -> np.ndarray:

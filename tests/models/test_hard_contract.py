@@ -106,6 +106,14 @@ def test_a_far_frame_in_a_stream_spoils_no_centre(model, name, row):
     assert model.cluster_centers_.max() < 1
 
 
+@every_model
+def test_empty_frames_weigh_nothing_under_kl(model):
+    X, states = make_segments()
+    model = clone(model).set_params(divergence="kl", **{"memory": 20} if hasattr(model, "memory") else {})
+    model.partial_fit(np.vstack([X[:105], np.zeros((2000, 6)), X[105:]]))
+    assert_array_equal(model.labels_[2110::30], truth(model, states)[110::30])
+
+
 def unaligned(X):
     return np.frombuffer(b"\0" + X.tobytes(), offset=1).reshape(X.shape)
 
