@@ -1,7 +1,6 @@
 """What every duration law offers, derived from its hazards."""
 
 from abc import ABC, abstractmethod
-from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +20,7 @@ class Duration(BaseEstimator, ABC):
 
     def pmf(self, durations: Any) -> Any:
         """Return the probability that a segment lasts exactly this many frames."""
+        self.check()
         durations = np.asarray(durations)
         possible = (durations >= 1) & (durations == np.floor(durations))
         hazards = self.hazards(int(durations.max(initial=1)))
@@ -29,7 +29,6 @@ class Duration(BaseEstimator, ABC):
 
     def hazards(self, n_frames: int) -> np.ndarray:
         """Return the probability that a segment ends with its frame 1, 2, ... `n_frames`, if it got that far."""
-        self.check()
         hazards = np.empty(n_frames)
         free = min(n_frames, self.max_duration or n_frames)
         hazards[:free] = self._hazards(free)
@@ -41,8 +40,11 @@ class Duration(BaseEstimator, ABC):
         check_integer(self.minimum, "minimum", 1, MAX_DURATION)
         if self.max_duration is not None:
             check_integer(self.max_duration, "max_duration", 1, MAX_DURATION)
-            if self.max_duration < self.minimum:
-                raise ValueError(f"max_duration={self.max_duration} is below the minimum duration, {self.minimum}.")
+            self._check_cap(self.max_duration)
+
+    def _check_cap(self, max_duration: int) -> None:
+        if max_duration < self.minimum:
+            raise ValueError(f"max_duration={max_duration} is below the minimum duration, {self.minimum}.")
 
     def horizon(self, rarity: float, limit: int = MAX_DURATION) -> int:
         """Return the longest duration, up to `limit`, that at least the share `rarity` of segments reach."""
@@ -51,14 +53,12 @@ class Duration(BaseEstimator, ABC):
 
     def capped(self, max_duration: int) -> Self:
         """Return this law with a constant hazard from `max_duration` on, or from where hardly any segment is left."""
-        law = self._with(max_duration=max_duration)
-        law.check()
-        law.max_duration = law.horizon(LEAST_SURVIVAL, max_duration)
-        return law
+        self._check_cap(max_duration)
+        return self._with(max_duration=self.horizon(LEAST_SURVIVAL, max_duration))
 
     def _with(self, **params: Any) -> Self:
-        law = copy(self)
-        law.__dict__.update(params)
+        law = object.__new__(type(self))
+        law.__dict__.update(self.__dict__, **params)
         return law
 
     @property

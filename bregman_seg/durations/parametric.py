@@ -32,7 +32,7 @@ class _Parametric(Duration):
 
     @property
     def _excess(self) -> float:
-        return self._native_excess or 0 if self.mean is None else self.mean - self.minimum
+        return (self._native_excess or 0) if self.mean is None else self.mean - self.minimum
 
     @property
     def expected(self) -> float:

@@ -29,10 +29,11 @@ cdef struct Durations:
     const double* survival
     const double* log_pmf
     const double* log_survival
-    const double* tail_hazard  # these four have one entry for each state
+    const double* tail_hazard  # these five have one entry for each state
     const double* log_tail_hazard
     const double* log_tail_stay
     const double* log_reach_tail
+    const double* log_ignorable  # a tail this far below its state's younger cohorts can never matter again
 
 
 cdef inline Py_ssize_t buffer_size(const Durations* law) noexcept nogil:

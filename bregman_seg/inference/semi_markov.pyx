@@ -40,22 +40,25 @@ cdef class SemiMarkovRecursion(Recursion):
         cdef Py_ssize_t k, age, n = self.n_states, size = padded(hazards.shape[1]), width = self.width
         if len(hazards) != n or len(horizons) != n or not 1 <= min(horizons) <= max(horizons) <= hazards.shape[1]:
             raise ValueError("hazards and horizons do not fit the chain.")
-        tables = np.zeros(2 * n * size + 3 * width)
+        tables = np.zeros(2 * n * size + 4 * width)
         cdef double[::1] pmf = tables, survival = tables[n * size:], tail = tables[2 * n * size:]
-        cdef double surviving
+        cdef double surviving, rarest
         for k in range(n):
-            surviving = 1
+            surviving, rarest = 1, hazards[k, horizons[k] - 1]
             for age in range(horizons[k] - 1):
                 survival[k * size + age], pmf[k * size + age] = surviving, surviving * hazards[k, age]
-                surviving *= 1 - hazards[k, age]
+                surviving, rarest = surviving * (1 - hazards[k, age]), min(rarest, hazards[k, age])
             tail[k] = hazards[k, horizons[k] - 1]
             tail[width + k], tail[2 * width + k] = 1 - tail[k], surviving
+            tail[3 * width + k] = 1e-130 * surviving * rarest
+        tail[3 * width + n:] = 1
         cdef const double* plain = self.keep(tables)
         cdef const double* logs = self.keep(safe_log(tables))
         self.horizons = horizons.copy()
         self.law = Durations(
             &self.arcs, &self.horizons[0], size, plain, plain + n * size, logs, logs + n * size, plain + 2 * n * size,
             logs + 2 * n * size, logs + 2 * n * size + width, logs + 2 * n * size + 2 * width,
+            logs + 2 * n * size + 3 * width,
         )
         self.row_size, self.reach = N_PARTS * width, size
         self.forward_size, self.backward_size = forward_size(&self.law), backward_size(&self.law)

@@ -11,7 +11,7 @@ from libc.string cimport memmove
 
 from .cohorts cimport ENTRY, EXIT, GAIN, N_PARTS, SLIDE, TAIL, Durations, buffer_size, recall
 from .lanes cimport (
-    LANES, NEVER, add_logs, copy, exponentiate, fill, lane_exp, lane_log, lane_sum, lanes, larger,
+    LANES, NEVER, add_logs, copy, exponentiate, fill, lane_exp, lane_log, lane_max, lane_sum, lanes, larger,
     largest_sum, load, logarithm, maximum, padded, scale, splat, store, subtract,
 )
 from .products cimport propagate
@@ -103,7 +103,7 @@ cdef inline void _admit(const Durations* law, Filter f, double* row, bint first,
             j = v * LANES
             old, new = load(tail - N_PARTS * f.width + j) + load(law.log_tail_stay + j), load(tail + j)
             top = larger(old, new)
-            if not best:
+            if not best and lane_max(top - load(f.log_scale + j) - load(law.log_ignorable + j)) > 0:
                 top = top + lane_log(splat(1) + lane_exp(splat(0) - larger(old - new, new - old)))
             store(tail + j, top)
 
@@ -151,9 +151,11 @@ cdef inline void _sum_windows(const Durations* law, Filter f, const double* log_
     """Find each state's exit mass and whole mass, on its scale."""
     cdef Py_ssize_t k, v, n
     cdef double* weights
+    cdef lanes log_share
     for v in range(f.width // LANES):
         k = v * LANES
-        store(f.tail + k, lane_exp(splat(0) - larger(load(f.log_scale + k) - load(log_tail + k), splat(-300))))
+        log_share = splat(0) - larger(load(f.log_scale + k) - load(log_tail + k), splat(-300))
+        store(f.tail + k, lane_exp(log_share) if lane_max(log_share) > -480 else splat(0))
     for k in range(f.n_states):
         weights = f.weights + k * f.stride
         _weigh(law, f, k, f.tail[k])
@@ -161,6 +163,8 @@ cdef inline void _sum_windows(const Durations* law, Filter f, const double* log_
             f.log_scale[k], f.n_live[k], f.dropped[k] = _recentre(law, f, k, log_tail[k]), law.horizons[k], 0
             exponentiate(f.log_weights + k * f.stride, padded(law.horizons[k]), 0, weights)
             _weigh(law, f, k, exp(log_tail[k] - f.log_scale[k]))
+        elif f.log_origin[k] - f.log_scale[k] > 4e3:
+            _recentre(law, f, k, log_tail[k])
         elif prune:
             n = <Py_ssize_t>f.n_live[k]
             while n > 0 and weights[n - 1] <= 1e-28 * f.ending[k]:
@@ -195,29 +199,30 @@ cdef inline double _observe(const Durations* law, Filter f, double* row) noexcep
     cdef double* gain = row + GAIN * f.width
     cdef double* log_exit = row + EXIT * f.width
     cdef Py_ssize_t j, v
-    cdef lanes masses = splat(0)
+    cdef lanes log_scale, step, masses = splat(0)
     cdef double origin = maximum(row, f.width)
     subtract(row, f.width, origin, gain)
-    for j in range(f.n_states, f.width):
-        f.log_scale[j] = NEVER
-    add_logs(f.log_scale, gain, f.width, f.log_scale)
-    cdef double top = maximum(f.log_scale, f.width)
-    exponentiate(f.log_scale, f.width, top, f.scale)
+    cdef double top = largest_sum(f.log_scale, gain, f.width)
     for v in range(f.width // LANES):
-        masses = masses + load(f.scale + v * LANES) * load(f.alive + v * LANES)
+        j = v * LANES
+        log_scale = larger(load(f.log_scale + j) + load(gain + j) - splat(top), splat(NEVER))
+        store(f.log_scale + j, log_scale)
+        store(f.scale + j, lane_exp(log_scale))
+        store(log_exit + j, lane_log(load(f.ending + j)))
+        masses = masses + load(f.scale + j) * load(f.alive + j)
     cdef double mass = lane_sum(masses)
     for v in range(f.width // LANES):
         j = v * LANES
         store(f.scale + j, load(f.scale + j) * splat(1 / mass))
         store(row + j, load(f.scale + j) * load(f.alive + j))
         store(f.exit + j, load(f.scale + j) * load(f.ending + j))
-    logarithm(f.ending, f.width, 0, log_exit)
     mass = log(mass)
-    subtract(gain, f.width, top, gain)
-    subtract(gain, f.width, mass, gain)
-    subtract(f.log_scale, f.width, top, f.log_scale)
-    subtract(f.log_scale, f.width, mass, f.log_scale)
-    add_logs(log_exit, f.log_scale, f.width, log_exit)
+    for v in range(f.width // LANES):
+        j = v * LANES
+        step, log_scale = load(gain + j) - splat(top) - splat(mass), load(f.log_scale + j) - splat(mass)
+        store(gain + j, step)
+        store(f.log_scale + j, log_scale)
+        store(log_exit + j, larger(load(log_exit + j) + log_scale, splat(NEVER)))
     _shift(f, row)
     for j in range(f.n_states):
         if f.ending[j] < 1e-180 or f.scale[j] < 1e-290:
@@ -241,9 +246,6 @@ cdef inline double _sum_frame(const Durations* law, Filter f, double* row, bint 
     _admit_plainly(law, f, entry)
     _admit(law, f, row, first, False)
     _sum_windows(law, f, row + TAIL * f.width, prune)
-    for k in range(f.n_states):
-        if f.log_origin[k] - f.log_scale[k] > 4e3:
-            _recentre(law, f, k, row[TAIL * f.width + k])
     return _observe(law, f, row)
 
 
