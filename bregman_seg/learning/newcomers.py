@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bregman_seg.divergences import Divergence
+from bregman_seg.divergences import Divergence, Emissions
 from bregman_seg.divergences.gaussian import Gaussian
 from bregman_seg.learning.learner import Learner
 from bregman_seg.learning.tape import Tape
@@ -13,24 +13,34 @@ LEAST_WINDOW = 10  # frames that are searched even where labels are given at onc
 OPENING = 7  # frames that the first state is seeded from
 LONGEST_WINDOW = 16  # older frames may have been counted already
 PRICE = 7.0  # nats that a state must gain
+LEAST_BANDS = 32
+USUAL_CONCENTRATION = 17.0  # about what batch fits calibrate to, for recorded spectra of unit sum
 SWITCH = 4.0  # nats that a change of state costs, roughly
 
 
 def is_priced(learner: Learner) -> bool:
-    """Whether the user has said what a divergence is worth, for frames in time order that have no exact law."""
+    """Whether the frames are in time order, have no exact law, and are spectra or have a given concentration."""
     emissions = learner.model.emissions
+    spectra = emissions.family.name == "kl" and emissions.means.shape[1] >= LEAST_BANDS
     return (
         learner.blueprint.sequential
-        and not (emissions.auto or emissions.allow_missing or emissions.calibration.counts)
-        and not isinstance(emissions.family, Gaussian)
+        and (spectra or not emissions.auto)
+        and not (emissions.allow_missing or emissions.calibration.counts or isinstance(emissions.family, Gaussian))
     )
+
+
+def _worth(emissions: Emissions) -> float:
+    """Return the nats that a unit of divergence counts for. One calibrated on an opening silence is far too high."""
+    if not emissions.auto:
+        return emissions.concentration
+    return min(emissions.concentration / 2, USUAL_CONCENTRATION / max(emissions.calibration.center.sum(), 1e-300))
 
 
 def newcomer(learner: Learner, tape: Tape, *, final: bool) -> np.ndarray | None:
     """Return the run of recent frames that deserves a new state, if any does.
 
-    Unless the frame is the `final` one, only runs that begin among the frames next to be labelled are tried, so that each is judged with as much of it
-    heard as the lag allows.
+    Unless the frame is the `final` one, only runs that begin among the frames next to be labelled are tried, so that
+    each is judged with as much of it heard as the lag allows.
     """
     emissions = learner.model.emissions
     family = emissions.family
@@ -41,7 +51,7 @@ def newcomer(learner: Learner, tape: Tape, *, final: bool) -> np.ndarray | None:
     X = tape.recent(n_frames)
     potential, path = family.potential(X), _likeliest_states(tape, n_frames)
     centres = family.typical_frames(emissions)[: learner.n_born_states]
-    misfits = emissions.concentration * family.pairwise(X, centres, potential)[np.arange(n_frames), path]
+    misfits = _worth(emissions) * family.pairwise(X, centres, potential)[np.arange(n_frames), path]
     switches = np.append(False, path[1:] != path[:-1])
     if misfits.sum() + SWITCH * switches.sum() < PRICE:
         return None
@@ -53,7 +63,7 @@ def newcomer(learner: Learner, tape: Tape, *, final: bool) -> np.ndarray | None:
 
     lengths = stop - start
     averages = np.clip(over_runs(X) / lengths[:, None], X.min(axis=0), X.max(axis=0))
-    scatter = emissions.concentration * (over_runs(potential) - lengths * family.potential(averages))
+    scatter = _worth(emissions) * (over_runs(potential) - lengths * family.potential(averages))
     # The run replaces the path's switches within it and at its ends by two of its own; its end may be yet to come.
     spared = over_runs(switches * 1.0) + np.append(switches, True)[stop] - 2
     gains = over_runs(misfits) - scatter + SWITCH * spared

@@ -1,7 +1,7 @@
 """What every model shares with scikit-learn: tags, output names and a ``transform`` that takes lists."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -26,6 +26,8 @@ class _OneSequence(TransformerMixin, BaseEstimator):
 class SequenceModel(StreamingMixin, _OneSequence, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """An estimator of one sequence, a list of them, or a stream, with a column of output for each state."""
 
+    # With routing on, Pipeline.score always passes sample_weight=None, and fails unless its last step knows the name.
+    __metadata_request__score: ClassVar = {"sample_weight": None}
     divergence: Any
 
     def transform(self, X: Any, *, lengths: Any = None) -> Any:

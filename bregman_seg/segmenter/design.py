@@ -12,6 +12,7 @@ from .analysis import FRAMES_PER_SEGMENT, design_stft
 
 ACTIVITY = 0.2
 LIVE_CONCENTRATION = 17.0  # what batch fits calibrate to, roughly; the first seconds of a stream are a poor guide
+QUICKEST = 25  # max_latency is at least typical_duration over this
 LIVE_FRAMES = 4  # the fewest hops in max_latency
 
 
@@ -26,6 +27,11 @@ def design_pipeline(segmenter: Any, sr: float, *, cold: bool) -> StreamingPipeli
     typical = check_number(segmenter.typical_duration, "typical_duration", 0, 1e6, above=True)
     hop_seconds, latency = typical / FRAMES_PER_SEGMENT, latency_of(segmenter)
     if check_flag(segmenter.online, "online") or cold:
+        if latency < typical / QUICKEST:
+            raise ValueError(
+                f"max_latency={latency:g} is too short to tell sounds of typical_duration={typical:g} apart; the least "
+                f"is {typical / QUICKEST:g} s. Raise the one or lower the other."
+            )
         hop_seconds = min(hop_seconds, latency / LIVE_FRAMES)
     stft = design_stft(sr, hop_seconds, segmenter.fmin, segmenter.fmax)
     n_frames = typical / hop_seconds

@@ -18,7 +18,7 @@ from .batch import Batch, Progress, each
 from .design import design_pipeline, latency_of
 from .live import SegmentStream
 from .marks import Names, label_names, read_marks
-from .survey import Report, Source
+from .survey import Report, Source, shared_rate
 
 QUIET = 0.3  # a label that is active less of the time than this can be the background
 
@@ -178,7 +178,7 @@ class Segmenter(BaseEstimator):
                 if self.__sklearn_is_fitted__():
                     self.pipeline_ = deepcopy(self.pipeline_)  # a later recording may be refused
                 else:
-                    self._design(min(source.rate for source in sources), [], cold=True)
+                    self._design(shared_rate(sources, self.fmax), [], cold=True)
                 self.reset_stream()._listen(sources, None)
             else:
                 if not hasattr(self, "_stream"):
@@ -263,7 +263,7 @@ class Segmenter(BaseEstimator):
             for source, own in zip(sources, marks, strict=True):
                 source.marks = own
             online = check_flag(self.online, "online")
-            self._design(min(source.rate for source in sources), names, cold=online and not names)
+            self._design(shared_rate(sources, self.fmax), names, cold=online and not names)
             self.n_features_in_ = 1 if is_path(sources[0].audio) else sources[0].audio.shape[1]
             if online:
                 if names:

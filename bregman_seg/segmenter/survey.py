@@ -1,5 +1,6 @@
 """Read recordings of any length, and keep a bounded, even sample of their spectra."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +19,7 @@ from .analysis import Framer
 
 EXCERPT_FRAMES = 512
 SAMPLE_FRAMES = 1 << 15
+FULL_RATE = 16_000  # Hz; most sounds can be told apart by what this rate holds
 CONTRAST = 0.02  # the share of frames above its noise from which a recording can be calibrated by itself
 
 
@@ -73,6 +75,19 @@ class Source:
             return None
         known = self.marks.labels_at(self.framer.centres(first + np.arange(n_frames)))
         return known if known.max() >= 0 else None
+
+
+def shared_rate(sources: list[Source], fmax: Any) -> float:
+    """Return the lowest sample rate. Only what all recordings hold can give a label the same meaning in all."""
+    lowest, highest = (pick(sources, key=lambda source: source.rate) for pick in (min, max))
+    if fmax is None and lowest.rate < min(highest.rate / 2, FULL_RATE):
+        name = lowest.audio if is_path(lowest.audio) else "One recording"
+        warnings.warn(
+            f"{name} has a sample rate of {lowest.rate:g} Hz, so nothing above {lowest.rate / 2:g} Hz is heard in any "
+            "of the recordings. Segment it separately, or set fmax.",
+            stacklevel=4,
+        )
+    return lowest.rate
 
 
 class Excerpt(NamedTuple):

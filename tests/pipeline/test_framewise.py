@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.decomposition import PCA, IncrementalPCA
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, SGDClassifier
@@ -23,9 +24,11 @@ def test_a_list_is_fitted_as_its_stacked_frames():
     assert_allclose(np.vstack(scaled), StandardScaler().fit_transform(ROWS))
 
 
-def test_a_classifier_is_cross_validated_over_sequences():
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_classifier_is_cross_validated_over_sequences(routing):
     pipeline = make_pipeline(Framewise(StandardScaler()), Framewise(LogisticRegression()))
-    assert_array_equal(cross_val_score(pipeline, SEQUENCES, TARGETS, cv=3), 1)
+    with config_context(enable_metadata_routing=routing):
+        assert_array_equal(cross_val_score(pipeline, SEQUENCES, TARGETS, cv=3), 1)
 
 
 def test_targets_must_match_each_sequence():

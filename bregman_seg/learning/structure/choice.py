@@ -8,15 +8,18 @@ import numpy as np
 
 from .cycle import LEAST_PHASES, PHASES, cyclic_chain, explained, find_period, has_twins, repetition, ripple
 from .draft import Draft, Frames
-from .events import are_events, event_chain
+from .events import are_events, event_chain, event_spans
 from .grouping import Pieces
 
 EVENTS_COST = 0.16  # nats a frame that a structure may lose to the free chain
+BRIEF = 1.5  # typical durations; shorter events are hardly several sounds each, so their parts may cost more
+BRIEF_COST = 0.35
 CYCLE_COST = 0.7
 SIGNIFICANT = 1.7  # the correlation at the period, times the square root of the typical durations heard
 LONG_ENOUGH = 100  # typical durations; past these a fainter rhythm is significant, but no more useful
 REPEATING = 0.55  # the kappa from which labels follow the period without being made to
-CYCLE_SHARE = 0.5  # of what the free chain explains within a period, the least that a cycle must
+CLEAR = 0.7  # the share of the variance within a period from which the free chain needs no help
+CYCLE_SHARE = 0.55  # of what the free chain explains within a period, the least that a cycle must
 
 
 def choose(frames: Frames, n_states: int | None, background: bool | None, cyclic: bool | None, n_marked: int) -> Draft:
@@ -45,7 +48,8 @@ def _events(pieces: Pieces, free: Draft, n_states: int | None, *, forced: bool) 
     for active in (halves.labels != steadier, free.labels != busiest):
         if forced or are_events(frames, active):
             drafts.append(event_chain(frames, active, n_states))
-            if drafts[-1].score > free.score - EVENTS_COST:
+            brief = active.any() and np.diff(event_spans(frames, active)).mean() <= frames.span(BRIEF)
+            if drafts[-1].score > free.score - (BRIEF_COST if brief else EVENTS_COST):
                 return drafts[-1]
     return max(drafts, key=lambda draft: draft.score) if forced else None
 
@@ -56,11 +60,12 @@ def _cycle(frames: Frames, free: Draft, chosen: Draft, n_states: int | None) -> 
     period, correlation = find_period(ripples, n_states)
     if correlation * np.sqrt(min(len(frames.points) / frames.typical, LONG_ENOUGH)) < SIGNIFICANT:
         return None
-    repeating = max(repetition(draft.labels, period) for draft in (free, chosen)) >= REPEATING
-    if repeating and n_states is None:
+    told = explained(ripples, free)
+    clear = told >= CLEAR or max(repetition(draft.labels, period) for draft in (free, chosen)) >= REPEATING
+    if clear and n_states is None:
         return None
     cycle = cyclic_chain(frames, ripples, period, n_states)
-    if repeating:
+    if clear:
         return cycle if cycle.score > free.score - EVENTS_COST and has_twins(cycle) else None
-    fits = cycle.score > free.score - CYCLE_COST and explained(ripples, cycle) > CYCLE_SHARE * explained(ripples, free)
+    fits = cycle.score > free.score - CYCLE_COST and explained(ripples, cycle) > CYCLE_SHARE * told
     return cycle if fits else None

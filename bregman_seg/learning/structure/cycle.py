@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from .draft import Draft, Frames, label_means, refine
 from .grouping import squared_distances
 
-PERIODS = (2.5, 8.0)  # in typical durations, where the number of phases is unknown
+PERIODS = (2.1, 8.0)  # in typical durations, where the number of phases is unknown
 PHASES = 4  # where the period is unknown too
 LEAST_PHASES = 3
 MIN_CYCLES = 7
@@ -32,15 +32,19 @@ def ripple(frames: Frames) -> Frames:
 
 
 def find_period(ripples: Frames, n_states: int | None) -> tuple[int, float]:
-    """Return the lag at which `ripples` best repeat, and their correlation there; 0 if too few cycles would fit."""
+    """Return the lag at which `ripples` best repeat, and their correlation there; 0 if there is no such lag."""
     n_frames = len(ripples.points)
-    low, high = (0.7 * n_states, min(2 * n_states, PERIODS[1])) if n_states else PERIODS
+    low, high = (0.55 * n_states, min(2 * n_states, PERIODS[1])) if n_states else PERIODS
     shortest, longest = ripples.span(low), min(ripples.span(high), n_frames // MIN_CYCLES)
     if longest <= shortest:
         return 0, 0.0
     size = next_fast_len(n_frames + longest, real=True)
     covariances = irfft(np.square(np.abs(rfft(ripples.points.T, size))).sum(axis=0), size)
-    period = shortest + int(covariances[shortest:longest].argmax())
+    lags = np.arange(shortest, longest)
+    peaks = lags[covariances[lags] > np.maximum(covariances[lags - 1], covariances[lags + 1])]
+    if not len(peaks):
+        return 0, 0.0
+    period = int(peaks[covariances[peaks].argmax()])
     return period, float(covariances[period] / (n_frames * RIPPLE_WEIGHT))
 
 

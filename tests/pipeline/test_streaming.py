@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from bregman_seg import STFT, BregmanHSMM, Framewise, OnlineHMM, SpectrumNormalizer, StreamingPipeline
+from bregman_seg.pipeline.rows import run_to_end
+from tests.segmenter.sounds import tones
+
+SAMPLES = tones([300, 1200, 2500, 1200, 300])[0]
+LIVE = StreamingPipeline(
+    [
+        ("stft", STFT(256, 128)),
+        ("skip", "passthrough"),
+        ("unit", SpectrumNormalizer()),
+        ("model", OnlineHMM(3, divergence="kl")),
+    ]
+)
+
+
+def test_chunks_of_audio_give_labels_after_the_stated_latency():
+    stream = clone(LIVE).stream(lag=8)
+    assert (stream.latency, stream.hop) == (128 + 8 * 128, 128)
+    parts = [stream.push(chunk) for chunk in np.split(SAMPLES, [stream.latency - 1, stream.latency])]
+    assert [len(part) for part in parts[:2]] == [0, 1]
+    assert_array_equal(np.concatenate([*parts, stream.flush()])[15::31], [0, 1, 2, 1, 0])
+
+
+def test_partial_fit_keeps_the_labels_of_its_chunk():
+    pipeline = clone(LIVE)
+    labels = [pipeline.partial_fit(chunk).labels_ for chunk in np.array_split(SAMPLES, 200)]
+    assert_array_equal(np.concatenate(labels), clone(LIVE).stream().push(SAMPLES))
+    assert [len(part) for part in pipeline.partial_fit([SAMPLES[:128], SAMPLES[:256]]).labels_] == [2, 3]
+
+
+def test_a_chunk_that_a_later_step_refuses_changes_no_earlier_one():
+    pipeline = StreamingPipeline(
+        [("unit", SpectrumNormalizer()), ("scale", Framewise(StandardScaler())), ("again", SpectrumNormalizer())]
+    )
+    stream = pipeline.stream()
+    with pytest.raises(ValueError, match="Negative"):
+        stream.push(np.random.default_rng(0).uniform(size=(40, 3)))
+    assert not hasattr(pipeline[0], "level_")
+    assert not hasattr(pipeline[1].estimator_, "mean_")
+
+
+def test_a_plain_step_is_run_as_if_framewise():
+    bare, wrapped = (
+        run_to_end(StreamingPipeline([("stft", STFT(64)), ("scale", step)]).stream(), SAMPLES[:2000])
+        for step in (StandardScaler(), Framewise(StandardScaler()))
+    )
+    assert_array_equal(bare, wrapped)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_list_of_recordings_goes_through_a_grid_search(routing):
+    pipeline = make_pipeline(
+        STFT(256), SpectrumNormalizer(), BregmanHSMM(divergence="kl", n_init=1, tol=1e-2, random_state=0)
+    )
+    with config_context(enable_metadata_routing=routing):
+        search = GridSearchCV(pipeline, {"bregmanhsmm__n_states": [1, 3]}, cv=2, error_score="raise")
+        assert search.fit([SAMPLES, SAMPLES[::-1]]).best_params_ == {"bregmanhsmm__n_states": 3}
