@@ -16,25 +16,31 @@ cdef struct Noise:
     double motion  # the mean gain of frames two apart if they are a sound's, and else 0
 
 
+cdef inline Py_ssize_t _sift(double* x, Py_ssize_t low, Py_ssize_t high, double pivot, bint equal) noexcept nogil:
+    """Move the values below `pivot`, or `equal` to it too, to the front, with no branch to mispredict."""
+    cdef Py_ssize_t i, front = low
+    cdef double value
+    for i in range(low, high):
+        value = x[i]
+        x[i] = x[front]
+        x[front] = value
+        front += (not value > pivot) if equal else value < pivot
+    return front
+
+
 cdef inline double _select(double* x, Py_ssize_t n, Py_ssize_t k) noexcept nogil:
-    """Hoare's selection: return the k-th least, and leave no greater one before it."""
-    cdef Py_ssize_t i, j, low = 0, high = n - 1
+    """Return the k-th least, and leave no greater one before it."""
+    cdef Py_ssize_t front, low = 0, high = n
     cdef double pivot
-    while low < high:
-        pivot, i, j = x[k], low, high
-        while i <= j:
-            while x[i] < pivot:
-                i += 1
-            while pivot < x[j]:
-                j -= 1
-            if i <= j:
-                x[i], x[j] = x[j], x[i]
-                i, j = i + 1, j - 1
-        if j < k:
-            low = i
-        if k < i:
-            high = j
-    return x[k]
+    while True:
+        pivot = x[(low + high) // 2]
+        front = _sift(x, low, high, pivot, False)
+        if k < front:
+            high = front
+            continue
+        low = front if front > low else _sift(x, low, high, pivot, True)
+        if k < low:
+            return pivot
 
 
 cdef inline Noise measure(
