@@ -67,9 +67,17 @@ def kmeans(*size: Any) -> Times:
     )
 
 
-def change_points(make: Any) -> Times:
+def change_points(labelled: bool) -> Times:
+    """The peer is offline and is told its penalty. To label its segments, it clusters their means."""
     X = make_problem("gaussian_diag", 20_000, 13, 10).X
-    return seconds(lambda: make().fit(X)), seconds(lambda: ruptures.KernelCPD("linear").fit_predict(X, pen=100))
+
+    def peer() -> None:
+        ends = ruptures.KernelCPD("linear").fit_predict(X, pen=100)
+        if labelled:
+            KMeans(10, n_init=4, random_state=0).fit([part.mean(axis=0) for part in np.split(X, ends[:-1])])
+
+    ours = bs.StickyKMeans(10, random_state=0) if labelled else bs.BregmanChangeDetector()
+    return seconds(partial(ours.fit, X)), seconds(peer)
 
 
 def one_row(make: Any) -> Times:
@@ -138,8 +146,8 @@ for kind, size in [
     )
 for size in [(100_000, 64, 20), (20_000, 513, 10), (100_000, 64, 20, "float32"), (300, 2, 3)]:
     CASES[f"k-means fit, {_named(size)}"] = Case("KMeans, the faster kind", 2, partial(kmeans, *size))
-for make in (partial(bs.StickyKMeans, 10, random_state=0), partial(bs.BregmanChangeDetector)):
-    CASES[f"{make.func.__name__} fit, 20,000 × 13"] = Case("ruptures KernelCPD", 2, partial(change_points, make))
+CASES["StickyKMeans fit, 20,000 × 13 × 10"] = Case("ruptures and KMeans", 2, partial(change_points, True))
+CASES["BregmanChangeDetector fit, 20,000 × 13"] = Case("ruptures, offline", 2, partial(change_points, False))
 for model in (bs.OnlineHMM, bs.OnlineHSMM, bs.BregmanMixture, bs.BregmanKMeans):
     CASES[f"one-row partial_fit, 513 × 10, {model.__name__}"] = Case(
         "MiniBatchKMeans", 10, partial(one_row, partial(model, 10, divergence="kl"))

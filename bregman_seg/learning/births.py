@@ -20,7 +20,7 @@ class Birth(NamedTuple):
     kept: np.ndarray | None = None
 
 
-def _noise(gaps: np.ndarray, n_features: int) -> tuple[float, float]:
+def noise_of(gaps: np.ndarray, n_features: int) -> tuple[float, float]:
     """Take frames' divergences from their mean as a scaled chi-square; return its mean and degrees of freedom."""
     low, median, high = np.sort(gaps)[[len(gaps) // 4, len(gaps) // 2, 3 * len(gaps) // 4]]
     freedom = min(max(2 * (1.35 * median / (high - low)) ** 2, 1), n_features) if high > low else n_features
@@ -38,8 +38,8 @@ def novel_run(space: Space, centres: np.ndarray, sizes: np.ndarray, n_pending: i
     divergences = space.divergences(centres)
     nearest, misfit = divergences.argmin(axis=1), divergences.min(axis=1)
     gaps = 2 * space.divergence.midpoint_divergences(space.points, 1, space.potential)
-    noise, freedom = _noise(gaps, n_features)
-    settled = _noise(misfit[: max(n - n_pending, n // 2)], n_features)[0]
+    noise, freedom = noise_of(gaps, n_features)
+    settled = noise_of(misfit[: max(n - n_pending, n // 2)], n_features)[0]
     # Where neighbours are closer to each other than to their centre, a run is worth fewer independent frames.
     redundancy = max(2 * settled / noise - 1, 1) if noise > 0 else 1
     lengths = SHORTEST << np.arange(int(np.log2(n_pending / SHORTEST)) + 1)
@@ -52,7 +52,9 @@ def novel_run(space: Space, centres: np.ndarray, sizes: np.ndarray, n_pending: i
 
     averages = np.clip(over_runs(space.points) / length[:, None], space.points.min(axis=0), space.points.max(axis=0))
     heights = over_runs(space.potential)
-    gain = over_runs(misfit) - (heights - length * space.divergence.potential(averages))
+    scatter = heights - length * space.divergence.potential(averages)
+    # A run that straddles a change scatters far more than its steps explain, and its average is neither sound.
+    gain = over_runs(misfit) - scatter - np.maximum(scatter - 2 * length * max(noise, settled), 0) * (length > SHORTEST)
     level = np.maximum(noise * np.minimum(redundancy, length), over_runs(gaps, 1) / (length - 1))
     doubt = (1 + length / sizes[nearest[end - 1]]) * (1 + LEAST_FRAMES / n)  # about the old centre, and the noise
     if space.calibration.counts:  # sparse counts look steadier than they are, and their noise is known

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bregman_seg.divergences import Divergence
-from bregman_seg.learning.births import _noise
+from bregman_seg.learning.births import noise_of
 from bregman_seg.learning.centres import space_of
 from bregman_seg.learning.frames import Frames
 
@@ -27,7 +27,7 @@ def measure_penalty(divergence: Divergence, X: np.ndarray) -> tuple[float, int]:
     if noisy[: len(far)].sum() < 2:
         return 0.0, 0
     near, far = near[noisy], far[noisy[: len(far)]]
-    mean, freedom = _noise(near, X.shape[1])
+    mean, freedom = noise_of(near, X.shape[1])
     # Neighbours share much of their noise where windows overlap, which frames two apart reveal.
     unshared = np.clip(2 - np.median(far) / np.median(near), 0.25, 1) if mean else 1
     scale = float((mean / freedom or near.mean()) / unshared)

@@ -58,7 +58,9 @@ def test_awkward_data_and_parameters_never_give_nan(model, X, data):
         "topology": ["full", "full", "cyclic", "left_to_right"], "max_duration": [1, 6],
         "duration": ["negative_binomial", "poisson", "geometric", "empirical"],
     }  # fmt: skip
-    params = {name: data.draw(st.sampled_from(choices[name]), name) for name in model().get_params() if name in choices}
+    params = {
+        name: data.draw(st.sampled_from(choices[name]), label=name) for name in model().get_params() if name in choices
+    }
     X = {"bernoulli": np.minimum(X, 1), "itakura_saito": X + 1e-45}.get(params["divergence"], X)
     if params["allow_missing"]:
         X[data.draw(arrays(bool, X.shape))] = np.nan
