@@ -35,7 +35,7 @@ cdef inline lanes _last(const double* x, Py_ssize_t n, double filler) noexcept n
     return load(padded)
 
 
-cdef dispatched _potentials(Kind kind, const double* x, Py_ssize_t n, Py_ssize_t p, double* out) noexcept nogil:
+cdef inline void _potentials(Kind kind, const double* x, Py_ssize_t n, Py_ssize_t p, double* out) noexcept nogil:
     cdef Py_ssize_t i, v, rest = p % LANES
     cdef lanes terms, mass, entries
     cdef double total
@@ -67,7 +67,7 @@ cdef inline lanes _slopes(Kind kind, lanes mean, double scale, lanes* heights) n
     return _log(mean * splat(scale))
 
 
-cdef dispatched _tangent(Kind kind, const double* mean, Py_ssize_t p, double* out) noexcept nogil:
+cdef inline void _tangent(Kind kind, const double* mean, Py_ssize_t p, double* out) noexcept nogil:
     cdef Py_ssize_t j, rest = p % LANES
     cdef lanes heights = splat(0), mass = _last(mean + p - rest, rest, 0)
     cdef double last[4]
@@ -80,6 +80,14 @@ cdef dispatched _tangent(Kind kind, const double* mean, Py_ssize_t p, double* ou
         store(last, _slopes(kind, _last(mean + p - rest, rest, kind == ITAKURA_SAITO), scale, &heights))
         memcpy(out + p - rest, last, rest * sizeof(double))
     out[p] = -total if kind == POISSON else lane_sum(heights) + (p if kind == ITAKURA_SAITO else 0)
+
+
+cdef dispatched _run_potentials(Kind kind, const double* x, Py_ssize_t n, Py_ssize_t p, double* out) noexcept nogil:
+    _potentials(kind, x, n, p, out)
+
+
+cdef dispatched _run_tangent(Kind kind, const double* mean, Py_ssize_t p, double* out) noexcept nogil:
+    _tangent(kind, mean, p, out)
 
 
 cdef class Generator:
@@ -103,7 +111,7 @@ cdef class Generator:
     cdef int potentials(self, const double* rows, Py_ssize_t n, double* out) except -1 nogil:
         """Write the generator of each of `n` rows."""
         if self.kind != OTHER:
-            _potentials(self.kind, rows, n, self.n_features, out)
+            _run_potentials(self.kind, rows, n, self.n_features, out)
         elif n:
             with gil:
                 frames = np.array(<double[:n, :self.n_features]><double*>rows)
@@ -117,7 +125,7 @@ cdef class Generator:
             memcpy(out, mean, p * sizeof(double))
             out[p] = 0
         elif self.kind != OTHER:
-            _tangent(self.kind, mean, p, out)
+            _run_tangent(self.kind, mean, p, out)
         else:
             with gil:
                 slopes, heights = self.divergence.tangent(np.array(<double[:1, :p]><double*>mean))

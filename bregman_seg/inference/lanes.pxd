@@ -3,6 +3,7 @@
 cdef extern from "lanes.h" nogil:
     ctypedef double lanes
     # The return type of a function that is compiled with and without AVX2, and chosen when the module loads.
+    # Clang lets no call in its body take or return `lanes`, so such work goes in an inline helper that takes pointers.
     ctypedef void dispatched "DISPATCHED void"
     enum: LANES
     const double NEVER
