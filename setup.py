@@ -8,7 +8,8 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 CHECKED = bool(os.environ.get("BREGMAN_SEG_CHECKED"))  # bounds checks, for the sanitizer run
-FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv", "-Wno-psabi"]
+OPTIMISE = ["-O1", "-g"] if CHECKED else ["-O3", "-g0"]
+FLAGS = [*OPTIMISE, "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv", "-Wno-psabi"]
 RUNTIME = "bregman_seg._cython_runtime"  # Cython's support code, compiled once and not into every kernel
 
 
@@ -18,7 +19,7 @@ def extension(name: str, source: str) -> Extension:
         [source],
         include_dirs=["bregman_seg/inference"],
         depends=[header.as_posix() for header in Path("bregman_seg").rglob("*.h")],
-        extra_compile_args=[] if CHECKED or sys.platform == "win32" else FLAGS,
+        extra_compile_args=[] if sys.platform == "win32" else FLAGS,
     )
 
 
