@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bregman_seg.divergences.family import fill_missing
 from bregman_seg.learning.model import Model
 
 GLITCH = 1e6  # nats
@@ -43,8 +44,9 @@ class Tape:
         self.size = end
 
     def refilter(self, model: Model) -> None:
-        """Take the frames that are not yet counted again, under a model with a new state."""
-        n_frames, self.size = self.size - self.counted, self.counted
+        """Take the frames that are not yet counted or labelled again, under a model with a new state."""
+        begin = min(self.counted, self.labelled)
+        n_frames, self.size = self.size - begin, begin
         self.follow(model)
         if n_frames:
             self.carry[:] = 0
@@ -65,8 +67,9 @@ class Tape:
         return np.ones(end - self.counted, dtype=bool)
 
     def recent(self, n_frames: int = RECENT) -> np.ndarray:
-        """Return the latest frames."""
-        return self.frames[max(self.size - min(n_frames, RECENT), 0) : self.size]
+        """Return the latest frames. A missing entry repeats the one before, so that it looks like no new state."""
+        frames = self.frames[max(self.size - min(n_frames, RECENT), 0) : self.size]
+        return fill_missing(frames) if self.model.emissions.allow_missing else frames
 
     def _make_room(self, n_frames: int) -> None:
         # A horizon may double before the next move, and its segments need their first frames.

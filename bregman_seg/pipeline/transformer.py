@@ -1,5 +1,6 @@
 """The base of transformers whose rows are in time order."""
 
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -76,7 +77,7 @@ class SequenceTransformer(OwnStreamMixin, _OneSequence, auto_wrap_output_keys=No
         Parameters
         ----------
         learn : bool, default=True
-            Whether the stream updates this transformer.
+            Whether the stream updates this transformer. If not, it keeps the parameters of this moment.
         lag : int, default=0
             Frames of delay that the caller can afford. A transformer needs none.
 
@@ -85,9 +86,10 @@ class SequenceTransformer(OwnStreamMixin, _OneSequence, auto_wrap_output_keys=No
         Stream
         """
         check_integer(lag, "lag", 0)
-        if not check_flag(learn, "learn"):
-            check_is_fitted(self)
-        return self._open(learn)
+        if check_flag(learn, "learn"):
+            return self._open(True)
+        check_is_fitted(self)
+        return copy(self).reset_stream()._open(False)
 
     def _open(self, learn: bool) -> Stream:
         raise NotImplementedError

@@ -228,7 +228,7 @@ class Segmenter(BaseEstimator):
     @property
     def classes_(self) -> np.ndarray:
         """What each of the model's labels is called: its number, unless ``known_states`` gave names."""
-        return label_names(self.marked_names_, self.n_states_, self.pipeline_[-1].background_state_)
+        return label_names(self.marked_names_, self.pipeline_[-1])
 
     @property
     def background_label_(self) -> int | str | None:

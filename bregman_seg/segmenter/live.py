@@ -9,6 +9,7 @@ from ..pipeline import StreamingPipeline
 from ..samples import check_samples
 from ..stream import Event, Stream
 from .analysis import Framer
+from .marks import label_names
 
 if TYPE_CHECKING:
     from .estimator import Segmenter
@@ -18,7 +19,11 @@ class SegmentStream(Stream):
     """A live source for a `Segmenter`. ``labels`` holds the frames' labels that the latest call made final."""
 
     def __init__(self, segmenter: "Segmenter", sr: float, max_latency: float, learn: bool, extra_lag: int) -> None:
-        self.segmenter, self.channel = segmenter, segmenter.channel
+        self.model, self.marked_names, self.channel = (
+            segmenter.pipeline_[-1],
+            segmenter.marked_names_,
+            segmenter.channel,
+        )
         self.framer = framer = Framer(segmenter.pipeline_[0], sr)
         if max_latency < framer.heard_at(0):
             raise ValueError(
@@ -70,4 +75,4 @@ class SegmentStream(Stream):
         return [Event("end", time, now, self._name(), min(self.confidence / (self.n_frames - self.first), 1.0))]
 
     def _name(self) -> int | str:
-        return self.segmenter.classes_[self.label].item()
+        return label_names(self.marked_names, self.model)[self.label].item()

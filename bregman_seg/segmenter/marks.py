@@ -47,9 +47,9 @@ def check_all_heard(names: Names, known: list[np.ndarray]) -> None:
         )
 
 
-def label_names(marked: Names, n_labels: int, background: int | None) -> np.ndarray:
-    """Return what each label is called: the user's names, then ones that cannot be taken for theirs."""
+def label_names(marked: Names, model: Any) -> np.ndarray:
+    """Return what each label of `model` is called: the user's names, then ones that cannot be taken for theirs."""
     if marked and isinstance(marked[0], str):
-        return np.array(all_names(tuple(map(str, marked)), n_labels, background))
+        return np.array(all_names(tuple(map(str, marked)), model.n_states_, model.background_state_))
     numbers = np.array(marked, dtype=np.int64)
-    return np.append(numbers, numbers.max(initial=-1) + 1 + np.arange(n_labels - len(marked)))
+    return np.append(numbers, numbers.max(initial=-1) + 1 + np.arange(model.n_states_ - len(marked)))

@@ -91,3 +91,18 @@ def test_a_latency_that_cannot_be_met_is_refused():
         Segmenter(sr=SR, max_latency=0.001).stream()
     with pytest.raises(ValueError, match="shorter than this model's window"):
         Segmenter(sr=SR, max_latency=0.03).fit(SAMPLES).stream()
+
+
+def test_a_stream_that_does_not_learn_keeps_the_model_of_its_moment():
+    segmenter = Segmenter(sr=SR).fit(SAMPLES)
+    expected, stream = events_of(segmenter.stream(learn=False), SAMPLES), segmenter.stream(learn=False)
+    segmenter.partial_fit(100 * SAMPLES).fit(np.zeros(SR))
+    assert events_of(stream, SAMPLES) == expected
+
+
+@pytest.mark.parametrize("topology", ["full", "cyclic"])
+def test_a_long_latency_labels_with_born_states_only(topology):
+    samples, truth = tones([220] * 12 + [330, 550])
+    found = segment(samples, SR, n_states=7, online=True, topology=topology, max_latency=5)
+    assert found.labels.tolist() == [0, 1, 2]
+    assert_same(found, truth)
