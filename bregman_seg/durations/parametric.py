@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,6 +17,19 @@ class _Parametric(Duration):
     """`minimum` plus a count with some mean (the excess) and a dispersion 1 / r."""
 
     mean: float | None
+    _native: str  # SciPy's parameter that says the same as `mean`
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A law that has both `mean` and SciPy's parameter keeps the new one, or else `mean`."""
+        if params.get(self._native) is not None:
+            params.setdefault("mean", None)
+        elif params.get("mean", self.mean) is not None and params.keys() & {"mean", "r", "minimum"}:
+            params[self._native] = None
+        return super().set_params(**params)
+
+    def capped(self, max_duration: int) -> Self:
+        """Return this law with a constant hazard from `max_duration` on, and with its `mean` spelled out."""
+        return super().capped(max_duration)._with(mean=self.expected if self.mean is None else self.mean)
 
     @property
     @abstractmethod
@@ -109,6 +122,8 @@ class NegativeBinomial(_Parametric):
     array([0.    , 0.0006])
     """
 
+    _native = "p"
+
     def __init__(
         self,
         r: float = 5,
@@ -162,6 +177,8 @@ class Poisson(_Parametric):
     0.3679
     """
 
+    _native = "mu"
+
     def __init__(
         self, mu: float | None = None, *, mean: float | None = None, minimum: int = 1, max_duration: int | None = None
     ) -> None:
@@ -201,6 +218,8 @@ class Geometric(_Parametric):
     >>> Geometric(mean=2).pmf([1, 2, 3]).round(3)
     array([0.5  , 0.25 , 0.125])
     """
+
+    _native = "p"
 
     def __init__(
         self, p: float | None = None, *, mean: float | None = None, minimum: int = 1, max_duration: int | None = None

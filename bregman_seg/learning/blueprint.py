@@ -85,8 +85,8 @@ class Blueprint(Derived):
         return numbers.ravel() if len(distinct) < len(self.labels) else None
 
     def resized(self, n_labels: int) -> "Blueprint":
-        """Return the same structure with another number of labels."""
-        return replace(self, n_labels=n_labels, background=None if self.background is None else n_labels - 1)
+        """Return the same structure with more labels; the background keeps its number."""
+        return replace(self, n_labels=n_labels)
 
     def successors(self) -> np.ndarray:
         """Return which label may come next after which."""

@@ -155,6 +155,8 @@ class Learner:
         self.settle()
         emissions, states = self.model.emissions, self.model.labels == label
         emissions = emissions.family.reseed(emissions, states, frames, _sizes(self.settled.moments))
+        if self.blueprint.covariances is not None:  # given ones are to start from, and may be fixed
+            emissions = replace(emissions, covariances=self.model.emissions.covariances)
         chain, (moments, counts) = self.model.chain, self.settled
         if label == self.n_born:
             self.n_born, self.born_at = label + 1, self.n_seen

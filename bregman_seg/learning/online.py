@@ -24,6 +24,14 @@ class OnlineDriver:
             self.step = make_step(pace, learner.model, sequential=learner.blueprint.sequential)
             self.next_update = pace.interval(learner.n_seen, 0)
 
+    def set_pace(self, pace: Pace) -> None:
+        """Go on learning at another pace."""
+        assert self.pace is not None
+        if pace.algorithm != self.pace.algorithm:
+            self.step = make_step(pace, self.learner.model, sequential=self.learner.blueprint.sequential)
+        self.pace = pace
+        self.next_update = min(self.next_update, self.n_pushed + pace.interval(self.learner.n_seen, self.n_pushed))
+
     def push(self, X: np.ndarray) -> np.ndarray:
         """Take checked frames, and return the label probabilities of those that became final."""
         learner, tape, pace, results = self.learner, self.tape, self.pace, []

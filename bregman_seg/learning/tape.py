@@ -67,9 +67,9 @@ class Tape:
         return np.ones(end - self.counted, dtype=bool)
 
     def recent(self, n_frames: int = RECENT) -> np.ndarray:
-        """Return the latest frames. A missing entry repeats the one before, so that it looks like no new state."""
+        """Return the latest frames, with missing entries filled in."""
         frames = self.frames[max(self.size - min(n_frames, RECENT), 0) : self.size]
-        return fill_missing(frames) if self.model.emissions.allow_missing else frames
+        return _filled(frames) if self.model.emissions.allow_missing else frames
 
     def _make_room(self, n_frames: int) -> None:
         # A horizon may double before the next move, and its segments need their first frames.
@@ -85,3 +85,14 @@ class Tape:
         self.first = np.zeros(capacity, dtype=np.uint8)
         self.first[0] = 1
         self.size, self.counted, self.labelled = kept, self.counted - drop, self.labelled - drop
+
+
+def _filled(X: np.ndarray) -> np.ndarray:
+    """Fill each frame's gaps from the side that it resembles more: a blend of two states would pass for a third."""
+    if not np.isnan(X).any():
+        return X
+    before, after = fill_missing(X), fill_missing(X[::-1])[::-1]
+    to_previous, to_next = (np.nansum(np.abs(gaps), axis=1) for gaps in (X[1:-1] - before[:-2], X[1:-1] - after[2:]))
+    filled = before.copy()
+    filled[1:-1] = np.where((to_next < to_previous)[:, None], after[1:-1], before[1:-1])
+    return filled

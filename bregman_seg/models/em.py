@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,9 +16,10 @@ from bregman_seg.learning.corpus import Corpus
 from bregman_seg.learning.learner import Learner, Pace
 from bregman_seg.learning.model import numbers_by_appearance
 from bregman_seg.learning.online import OnlineDriver
+from bregman_seg.learning.resume import retune, taught, warm_model
 from bregman_seg.learning.search import fit_cold
 from bregman_seg.models.inputs import Domain, Input, read_input, refuse_positional_lengths
-from bregman_seg.models.known import all_names, read_known
+from bregman_seg.models.known import all_names, find_background, read_known
 from bregman_seg.models.probabilistic import ProbabilisticModel
 from bregman_seg.models.settings import (
     check_size,
@@ -32,6 +34,10 @@ from bregman_seg.models.streaming import LabelStream
 from bregman_seg.parameters import all_or_nothing, check_flag, check_integer, check_number
 
 MOST_BORN = 32  # labels that n_states="auto" keeps room for in a stream
+_live_settings = attrgetter(
+    *("algorithm", "step_exponent", "burn_in", "update_interval", "memory", "fixed"),
+    *("divergence", "concentration", "prior_strength", "reg_covar"),
+)
 
 
 class EMStream(LabelStream):
@@ -41,8 +47,11 @@ class EMStream(LabelStream):
         super().__init__(estimator, Domain(blueprint.family, blueprint.allow_missing), lag)
         self.blueprint, self.pace = blueprint, pace
         self.driver: OnlineDriver | None = None
+        self.settings = estimator._settings()
 
     def _take(self, X: np.ndarray) -> np.ndarray:
+        if self.pace is not None and (settings := self.estimator._settings()) != self.settings:
+            self._follow_settings(settings)
         if self.driver is None:
             if not self.estimator.__sklearn_is_fitted__():
                 check_size(self.blueprint, X.shape[1])
@@ -52,6 +61,13 @@ class EMStream(LabelStream):
 
     def _flush(self) -> np.ndarray:
         return self._nothing() if self.driver is None else self._labels(self._following().flush())
+
+    def _follow_settings(self, settings: tuple) -> None:
+        """Take up what ``set_params`` has changed since the last chunk."""
+        fresh = self.estimator._open(True, int(self.latency))
+        if self.driver is not None and fresh.pace is not None:
+            self.driver.set_pace(fresh.pace)
+        self.blueprint, self.domain, self.pace, self.settings = fresh.blueprint, fresh.domain, fresh.pace, settings
 
     def _following(self) -> OnlineDriver:
         """Return the driver, on the estimator's present learner."""
@@ -103,17 +119,17 @@ class EMModel(ProbabilisticModel):
         with all_or_nothing(self):
             schedule, restarts = self._schedule(), read_restarts(self)
             warm = check_flag(self.warm_start, "warm_start") and self.__sklearn_is_fitted__()
-            blueprint = self._learner.blueprint if warm else self._blueprint()
+            blueprint = self._retuned() if warm else self._blueprint()
             data = read_input(
                 self, X, Domain(blueprint.family, blueprint.allow_missing), lengths=lengths, reset=not warm
             )
             if not warm:
                 self.__dict__.pop("state_names_", None)
             if known_states is not None:
-                blueprint, data = self._with_known(blueprint, data, known_states, warm)
+                blueprint, data = self._with_known(blueprint, data, known_states, warm=warm)
             check_size(blueprint, data.corpus.n_features)
             fit = (
-                self._refit(data.corpus, schedule)
+                self._refit(data.corpus, schedule, restarts.seeds[0])
                 if warm
                 else fit_cold(
                     blueprint,
@@ -162,30 +178,48 @@ class EMModel(ProbabilisticModel):
             _report if verbose else None,
         )
 
-    def _with_known(self, blueprint: Blueprint, data: Input, known_states: Any, warm: bool) -> tuple[Blueprint, Input]:
+    def _with_known(
+        self, blueprint: Blueprint, data: Input, known_states: Any, *, warm: bool = False, live: bool = False
+    ) -> tuple[Blueprint, Input]:
         known = read_known(
             known_states, data, tuple(self.state_names_.tolist()) if "state_names_" in vars(self) else None
         )
-        if self._is_auto and not warm:
-            blueprint = self._blueprint(max(known.n_labels + (blueprint.background is not None), 1))
+        corpus = data.corpus.knowing(known.labels)
+        if not warm:
+            free = blueprint.background is not None and not blueprint.is_numbered
+            background = find_background(corpus, known.names) if free else None
+            if self._is_auto:
+                n_labels = max(known.n_labels + (free and background is None), MOST_BORN if live else 1)
+                blueprint = self._blueprint(n_labels)
+            if background is not None:
+                blueprint = replace(blueprint, background=background)
         if known.n_labels > blueprint.n_labels:
             raise ValueError(
                 f"known_states needs {known.n_labels} states, but the model has only {blueprint.n_labels}."
             )
         if known.names is not None:
             self.state_names_ = np.array(known.names)
-        return blueprint, replace(data, corpus=data.corpus.knowing(known.labels))
+        return blueprint, replace(data, corpus=corpus)
 
-    def _refit(self, corpus: Corpus, schedule: Schedule) -> Fit:
-        wanted = self._blueprint()
-        if wanted.family.name != self._model.emissions.family.name or not (
-            self._is_auto
-            or np.array_equal(np.sort(np.bincount(wanted.labels)), np.sort(np.bincount(self._model.labels)))
+    def _settings(self) -> tuple:
+        """Return the parameters that an open stream watches, cheaply and unchecked."""
+        return _live_settings(self), getattr(self, "n_states", None) or getattr(self, "n_components", None)
+
+    def _retuned(self) -> Blueprint:
+        """Bring what was learned in line with the present parameters, and return its blueprint."""
+        wanted, learned = self._blueprint(), self._learner.blueprint
+        if (wanted.family.name, wanted.n_substates) != (learned.family.name, learned.n_substates) or not (
+            self._is_auto or wanted.n_labels == learned.n_labels
         ):
             raise ValueError(
-                "warm_start=True cannot change the number of states or the divergence; fit with warm_start=False."
+                "A fitted model cannot change the number of states or the divergence; fit with warm_start=False."
             )
-        return run_em(self._model, corpus, schedule, base_measure(self._model, corpus))
+        self._learner = retune(self._learner, wanted)
+        return self._learner.blueprint
+
+    def _refit(self, corpus: Corpus, schedule: Schedule, seed: int) -> Fit:
+        model = warm_model(self._learner, corpus, seed, auto=self._is_auto)
+        return run_em(model, corpus, schedule, base_measure(model, corpus))
 
     def _keep(self, blueprint: Blueprint, fit: Fit, data: Input, *, renumber: bool) -> None:
         model, statistics = fit.model, fit.statistics
@@ -204,22 +238,29 @@ class EMModel(ProbabilisticModel):
         self._learner = Learner(
             blueprint, model, model.n_labels, statistics, n_seen=n_frames, n_batch=n_frames, lineage=lineage
         )
-        if "state_names_" in vars(self):
-            self.state_names_ = np.array(all_names(tuple(self.state_names_.tolist()), model.n_labels, model.background))
+        self._name_all()
         self.reset_stream()
         self.labels_ = data.gather([self._named(piece) for piece in labels])
         self.lower_bounds_, self.lower_bound_ = fit.lower_bounds, float(fit.lower_bounds[-1])
         self.n_iter_, self.converged_ = len(fit.lower_bounds), fit.converged
 
+    def _name_all(self) -> None:
+        if "state_names_" in vars(self):
+            names, model = tuple(self.state_names_.tolist()), self._model
+            self.state_names_ = np.array(all_names(names, model.n_labels, model.background))
+
     def _open(self, learn: bool, lag: int) -> EMStream:
-        blueprint = self._learner.blueprint if self.__sklearn_is_fitted__() else self._blueprint(live=True)
+        if self.__sklearn_is_fitted__():
+            blueprint = self._retuned() if learn else self._learner.blueprint
+        else:
+            blueprint = self._blueprint(live=True)
         return EMStream(self, blueprint, read_pace(self) if learn else None, lag)
 
 
 class OnePassMixin(EMModel):
     """A `fit` that is one causal pass from a cold start."""
 
-    def fit(self, X: Any, y: Any = None, *, lengths: Any = None) -> Self:  # type: ignore[override]
+    def fit(self, X: Any, y: Any = None, *, lengths: Any = None, known_states: Any = None) -> Self:
         """Forget all, and learn from one causal pass. ``labels_`` holds what was said at the time.
 
         Parameters
@@ -230,6 +271,9 @@ class OnePassMixin(EMModel):
             Ignored.
         lengths : list of int, optional
             The lengths of sequences that are stacked in `X`.
+        known_states : array of shape (n_frames,), or a list of them, optional
+            State numbers or names, with -1 or None where unknown. The known frames are examples that the states start
+            from before the pass; further states are born in it.
 
         Returns
         -------
@@ -238,10 +282,22 @@ class OnePassMixin(EMModel):
         refuse_positional_lengths(X, y)
         with all_or_nothing(self):
             before = self.reset_stream().__dict__.pop("_learner", None)
+            self.__dict__.pop("state_names_", None)
+            if known_states is not None:
+                self._teach(X, lengths, known_states)
             self.labels_ = self._pass_over(X, lengths)
             self._learner.lineage = 0 if before is None else before.lineage + 1
             self.n_iter_ = 1
         return self
+
+    def _teach(self, X: Any, lengths: Any, known_states: Any) -> None:
+        blueprint = self._blueprint(live=True)
+        data = read_input(self, X, Domain(blueprint.family, blueprint.allow_missing), lengths=lengths, reset=True)
+        blueprint, data = self._with_known(blueprint, data, known_states, live=True)
+        check_size(blueprint, data.corpus.n_features)
+        if any(part.known is not None and part.known.max() >= 0 for part in data.corpus.parts):
+            self._learner = taught(blueprint, data.corpus, read_fixed(self.fixed))
+            self._name_all()
 
 
 def _all_known(data: Input) -> bool:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bregman_seg.learning.corpus import Corpus
 from bregman_seg.models.inputs import Input
 
 
@@ -70,6 +71,18 @@ def _value(value: Any) -> int | str:
     if isinstance(value, Real) and float(value).is_integer() and abs(float(value)) < 2**31:
         return int(float(value))
     raise ValueError(f"known_states must hold whole numbers or names, got {value!r}.")
+
+
+def find_background(corpus: Corpus, names: tuple[str, ...] | None) -> int | None:
+    """Return the known label that is called "background", or else that takes part in every change between two."""
+    if names is not None and "background" in names:
+        return names.index("background")
+    known = np.concatenate([part.known for part in corpus.parts if part.known is not None])
+    inside = np.concatenate([part.first() for part in corpus.parts])[1:] == 0
+    pairs = np.column_stack([known[:-1], known[1:]])[inside & (known[:-1] != known[1:])]
+    pairs = pairs[pairs.min(axis=1) >= 0]
+    found = [label for label in pairs[:1].ravel().tolist() if (pairs == label).any(axis=1).all()]
+    return max(found, key=lambda label: np.count_nonzero(known == label), default=None)
 
 
 def all_names(names: tuple[str, ...], n_labels: int, background: int | None) -> tuple[str, ...]:
