@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from statistics import median
 from typing import Annotated, Any
 
 from typer import Option
@@ -12,6 +13,7 @@ from bregman_seg.cli.inputs import Batch, Recording, match_label_files, open_bat
 from bregman_seg.cli.outputs import Claims, Clips, Pictures, Results, announce, count, save
 
 Outcome = tuple[Recording, Any]  # a recording and its Segmentation
+BRIEF = 0.25  # seconds; the default typical duration is too coarse for marks that are shorter
 
 
 def segment(
@@ -74,6 +76,8 @@ def segment(
     with open_batch(audio, [clips]) as batch:
         label_files = match_label_files(known or [], batch)
         marks = {recording: _read_marks(path) for recording, path in label_files.items()}
+        if marks and typical_duration is None:
+            settings |= _duration_of(marks, quiet)
         claims = Claims([*(one.path for one in batch), *label_files.values(), model], force)
         results = Results(batch, claims, output, format, SEGMENT_COLUMNS)
         pictures, clip_files = Pictures(batch, claims, plot, report, quiet), Clips(claims, clips, channel, quiet)
@@ -111,6 +115,15 @@ def _read_marks(path: str) -> Any:
     if not (marks := read_labels(path)):
         raise ValueError(f"{path} marks nothing; --known needs a few examples.")
     return marks
+
+
+def _duration_of(marks: dict[Recording, Any], quiet: bool) -> dict[str, float]:
+    """Return the typical duration as a setting, if the marked sounds are brief."""
+    seconds = float(f"{median(length for each in marks.values() for length in each.durations):.2g}")
+    if seconds >= BRIEF:
+        return {}
+    announce(f"Using -d {seconds:g}, the typical length of a mark.", quiet)
+    return {"typical_duration": seconds}
 
 
 def _together(segmenter: Any, batch: Batch, known: dict[Recording, Any], quiet: bool) -> list[Outcome]:

@@ -125,3 +125,11 @@ def test_ctrl_c_writes_nothing(run, monkeypatch):
     monkeypatch.setattr(bregman_seg.Segmenter, "fit_predict", interrupt)
     assert run("segment song.wav -o a.txt") == (130, "", "Interrupted.\n")
     assert os.listdir() == ["song.wav"]
+
+
+@pytest.mark.usefixtures("folder")
+def test_brief_marks_set_the_typical_duration(run):
+    Path("song.txt").write_text("0.2\t0.3\tlow\n0.7\t0.8\tmid\n")
+    for options, seconds in (("", 0.1), ("-d 0.4", 0.4)):
+        assert run(f"segment song.wav --known song.txt --save-model notes.model --force {options}").status == 0
+        assert bregman_seg.load_model("notes.model").typical_duration == seconds
