@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -23,3 +24,11 @@ def test_every_kernel_has_a_stub():
     kernels = list(Path(bregman_seg.__file__).parent.rglob("*.pyx"))
     assert kernels
     assert [kernel.name for kernel in kernels if not kernel.with_suffix(".pyi").exists()] == []
+
+
+def test_dispatched_functions_are_defined_before_they_are_called():
+    # Otherwise Clang 14 silently compiles them to nothing.
+    sources = [kernel.read_text() for kernel in Path(bregman_seg.__file__).parent.rglob("*.pyx")]
+    definitions = [found for source in sources for found in re.finditer(r"cdef dispatched (\w+)", source)]
+    assert definitions
+    assert [found[1] for found in definitions if re.search(rf"\b{found[1]}\(", found.string[: found.start()])] == []

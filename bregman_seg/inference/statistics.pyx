@@ -169,6 +169,20 @@ cdef dispatched _run(const Frames* f, Product* product, bint summing) noexcept n
     restore_denormals(mode)
 
 
+cdef inline void _sum_columns(const double* rows, Py_ssize_t n, Py_ssize_t width, double* out) noexcept nogil:
+    cdef Py_ssize_t t, v
+    cdef lanes column
+    for v in range(width // LANES):
+        column = splat(0)
+        for t in range(n):
+            column = column + load(rows + t * width + v * LANES)
+        store(out + v * LANES, load(out + v * LANES) + column)
+
+
+cdef dispatched _add_rows(const double* rows, Py_ssize_t n, Py_ssize_t width, double* out) noexcept nogil:
+    _sum_columns(rows, n, width, out)
+
+
 cdef class Expansion:
     """One way of turning frames into statistics, about one `origin` (None for 0)."""
 
@@ -237,17 +251,3 @@ cdef class Expansion:
         sums = np.zeros((self.size + 1, padded(len(X))))
         self.accumulate(X, np.eye(len(X), sums.shape[1]), sums)
         return sums.T[:len(X)]
-
-
-cdef inline void _sum_columns(const double* rows, Py_ssize_t n, Py_ssize_t width, double* out) noexcept nogil:
-    cdef Py_ssize_t t, v
-    cdef lanes column
-    for v in range(width // LANES):
-        column = splat(0)
-        for t in range(n):
-            column = column + load(rows + t * width + v * LANES)
-        store(out + v * LANES, load(out + v * LANES) + column)
-
-
-cdef dispatched _add_rows(const double* rows, Py_ssize_t n, Py_ssize_t width, double* out) noexcept nogil:
-    _sum_columns(rows, n, width, out)
