@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from bregman_seg.parameters import check_integer
+from bregman_seg.parameters import check_integer, check_number
 
 MAX_DURATION = 100_000
 LEAST_SURVIVAL = 1e-80  # the kernels' plain probabilities cannot follow a segment that is less likely
@@ -22,6 +22,7 @@ class Duration(BaseEstimator, ABC):
         """Return the probability that a segment lasts exactly this many frames."""
         self.check()
         durations = np.asarray(durations)
+        check_number(max(durations.max(initial=1).item(), 1), "durations", 1, 100 * MAX_DURATION)
         possible = (durations >= 1) & (durations == np.floor(durations))
         hazards = self.hazards(int(durations.max(initial=1)))
         table = hazards * survival(hazards)

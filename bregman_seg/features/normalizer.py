@@ -23,6 +23,8 @@ PEAK_RATIO = 20
 ACTIVE_RATIO = 2.2  # a frame this many times the noise (7 dB) is half active
 ACTIVE_SLOPE = 5.0
 ACTIVE_MARGIN = 0.05  # keeps activity off 0 and 1, where the KL divergence is steep
+GLITCH_FRAMES = 8  # as many as one bad sample falls in
+GLITCH_RATIO = 100
 TINY = 1e-300
 
 
@@ -34,6 +36,12 @@ def _activity(spectra: np.ndarray, floors: np.ndarray, noise: np.ndarray) -> np.
     root = np.sqrt(noise + floors + TINY)
     ratio = ((spectra + floors + TINY) / root).sum(axis=1) / root.sum(axis=1)
     return ACTIVE_MARGIN + (1 - 2 * ACTIVE_MARGIN) * expit(ACTIVE_SLOPE * np.log(ratio / ACTIVE_RATIO))
+
+
+def _without_glitches(levels: np.ndarray) -> np.ndarray:
+    """Bring down the few frames that are far above all the rest: their floor would bury the recording."""
+    rest = np.sort(levels)[-GLITCH_FRAMES - 1] if len(levels) > 4 * GLITCH_FRAMES else 0
+    return np.where(levels / GLITCH_RATIO > rest, rest, levels) if rest else levels
 
 
 class NormalizerStream(Stream):
@@ -93,7 +101,7 @@ class SpectrumNormalizer(SequenceTransformer):
     Attributes
     ----------
     level_ : float
-        The mean of all bins and frames seen.
+        The mean of all bins and frames seen. `fit` discounts up to 8 frames that are 100 times above all others.
     noise_ : ndarray of shape (n_features,)
         With `activity`, the value that each bin exceeds nine tenths of the time.
     n_frames_seen_ : int
@@ -136,8 +144,9 @@ class SpectrumNormalizer(SequenceTransformer):
     def _learn(self, sequences: list[np.ndarray]) -> None:
         self.level_sum_, self.n_frames_seen_ = 0.0, 0
         self.__dict__.pop("noise_sample_", None)
+        levels = _without_glitches(np.concatenate([spectra.mean(axis=1, dtype=np.float64) for spectra in sequences]))
         for spectra in sequences:
-            self._track_level(spectra.mean(axis=1, dtype=np.float64))
+            self._track_level(levels[self.n_frames_seen_ :][: len(spectra)])
             if self.activity:
                 self._track_noise(spectra)
         if self.activity:

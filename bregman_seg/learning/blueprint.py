@@ -12,6 +12,7 @@ from bregman_seg.durations import MAX_DURATION, Duration, Empirical, Geometric, 
 from bregman_seg.durations.base import LEAST_SURVIVAL, survival
 from bregman_seg.learning.chains import RARITY, Chain, Counts, Independent, Markov, SemiMarkov, normalised
 from bregman_seg.learning.model import Model
+from bregman_seg.parameters import check_integer
 
 LAWS = {
     "negative_binomial": NegativeBinomial,
@@ -19,6 +20,7 @@ LAWS = {
     "geometric": Geometric,
     "empirical": NegativeBinomial,
 }
+MAX_STATES = 2000  # hidden states of a chain, whose tables grow with the square
 MAX_AGES = 2**22  # states times their longest horizon
 TYPICAL_FRAMES = 16.0  # a segment's length, where nothing tells it
 LONGEST_LEARNED = 1024  # frames; an automatic horizon grows no further, and longer segments use the constant hazard
@@ -62,6 +64,8 @@ class Blueprint(Derived):
     @cached_property
     def labels(self) -> np.ndarray:
         """Each hidden state's label."""
+        if self.sequential:  # also where the data chose the number of labels
+            check_integer(self.n_labels * self.n_substates, "n_states * n_substates", 1, MAX_STATES)
         labels = np.arange(self.n_labels)
         return np.repeat(labels, np.where(labels == self.background, 1, self.n_substates))
 

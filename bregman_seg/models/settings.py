@@ -9,14 +9,13 @@ from sklearn.utils import check_random_state
 
 from bregman_seg.divergences import Family, get_family
 from bregman_seg.durations import MAX_DURATION, Duration
-from bregman_seg.learning.blueprint import LAWS, Blueprint
+from bregman_seg.learning.blueprint import LAWS, MAX_STATES, Blueprint
 from bregman_seg.learning.learner import ALGORITHMS, Pace
 from bregman_seg.learning.search import Restarts
 from bregman_seg.learning.starts import CHAIN_INITS, INITS
 from bregman_seg.models.inputs import Domain
 from bregman_seg.parameters import check_flag, check_integer, check_number, check_option
 
-MAX_STATES = 2000  # hidden states of a chain, whose tables grow with the square
 MAX_COMPONENTS = 10_000
 MAX_TABLE = 2**24  # entries of the means, the covariances or the duration tables
 MAX_LAG = 100_000
@@ -108,7 +107,6 @@ def read_blueprint(estimator: Any, kind: Any, n_labels: int, background: int) ->
     )
     if blueprint.sequential:
         n_substates = check_integer(estimator.n_substates, "n_substates", 1, MAX_STATES)
-        check_integer(n_labels * n_substates, "n_states * n_substates", 1, MAX_STATES)
         open_choices = tuple(name for name in ("background", "topology") if is_auto(getattr(estimator, name)))
         has_background = "background" not in open_choices and _background(estimator.background)
         topology = _topology(estimator.topology, n_labels)

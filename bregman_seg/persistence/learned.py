@@ -7,11 +7,11 @@ import numpy as np
 from bregman_seg.divergences import Emissions
 from bregman_seg.durations import MAX_DURATION
 from bregman_seg.durations.base import LEAST_SURVIVAL, survival
-from bregman_seg.learning.blueprint import Blueprint
+from bregman_seg.learning.blueprint import MAX_STATES, Blueprint
 from bregman_seg.learning.chains import Chain, Counts, Markov, SemiMarkov
 from bregman_seg.learning.learner import Learner
 from bregman_seg.learning.model import Model, Statistics
-from bregman_seg.models.settings import MAX_COMPONENTS, MAX_STATES, MAX_TABLE, check_size
+from bregman_seg.models.settings import MAX_COMPONENTS, MAX_TABLE, check_size
 from bregman_seg.parameters import check_number, check_option
 from bregman_seg.persistence.names import name_of
 from bregman_seg.persistence.rules import require, require_array, require_count, require_doubles, require_probabilities

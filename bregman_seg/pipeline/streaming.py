@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
 
 from ..parameters import all_or_nothing, check_flag, check_integer
 from ..samples import is_recording_list
@@ -77,6 +78,20 @@ class StreamingPipeline(OwnStreamMixin, Pipeline):
         """Fit every step in turn, as :meth:`sklearn.pipeline.Pipeline.fit` does, and end the current stream."""
         super().fit(X, y, **params)
         return self.reset_stream()
+
+    @available_if(lambda self: hasattr(Pipeline(self.steps), "fit_predict"))
+    def fit_predict(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """Fit, end the current stream, and return the last step's labels."""
+        labels = super().fit_predict(X, y, **params)
+        self.reset_stream()
+        return labels
+
+    @available_if(lambda self: hasattr(Pipeline(self.steps), "fit_transform"))
+    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """Fit, end the current stream, and return what the last step makes of `X`."""
+        rows = super().fit_transform(X, y, **params)
+        self.reset_stream()
+        return rows
 
     def stream(self, learn: bool = True, lag: int = 0) -> Stream:
         """Open an independent stream through all the steps.

@@ -161,5 +161,5 @@ def survey(source: Source, index: int, stft: STFT, normalizer: SpectrumNormalize
         sample.add(Excerpt(index, first, spectra, source.known(first, len(spectra))))
     spectra = np.vstack([excerpt.spectra for excerpt in sample.excerpts])
     own = clone(normalizer).fit(spectra)
-    active, inactive = own.transform(spectra[:: 1 + len(spectra) // 4096])[:, -2:].T
+    active, inactive = np.asarray(own.transform(spectra[:: 1 + len(spectra) // 4096]))[:, -2:].T
     return Survey(sample, own if (active > inactive).mean() >= CONTRAST else None)

@@ -81,3 +81,9 @@ def test_refitting_finds_the_law_behind_censored_counts(true, law):
 def test_bad_parameters_are_named(law, cause):
     with pytest.raises(ValueError, match=cause):
         law.pmf(1)
+
+
+@pytest.mark.parametrize("frames", [10**10, np.inf, np.nan])
+def test_a_duration_too_long_to_tabulate_is_refused(frames):
+    with pytest.raises(ValueError, match="durations must be"):
+        Poisson(mean=3).pmf(frames)

@@ -64,3 +64,12 @@ def test_a_list_of_recordings_goes_through_a_grid_search(routing):
     with config_context(enable_metadata_routing=routing):
         search = GridSearchCV(pipeline, {"bregmanhsmm__n_states": [1, 3]}, cv=2, error_score="raise")
         assert search.fit([SAMPLES, SAMPLES[::-1]]).best_params_ == {"bregmanhsmm__n_states": 3}
+
+
+@pytest.mark.parametrize("method", ["fit", "fit_predict", "fit_transform"])
+def test_every_kind_of_fit_ends_the_current_stream(method):
+    used, fresh = clone(LIVE).partial_fit(SAMPLES[:3000]), clone(LIVE)
+    for pipeline in (used, fresh):
+        getattr(pipeline, method)(SAMPLES)
+    assert_array_equal(used.labels_, fresh.labels_)
+    assert_array_equal(used.partial_fit(SAMPLES).labels_, fresh.partial_fit(SAMPLES).labels_)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import soundfile
+from sklearn import config_context
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -177,3 +178,20 @@ def test_a_bad_parameter_is_named(online, params, message):
         segmenter.fit(SAMPLES)
     with pytest.raises(NotFittedError):
         segmenter.predict(SAMPLES)
+
+
+def test_one_wild_sample_changes_little():
+    samples = SAMPLES.copy()
+    samples[10_000] = 1e6
+    assert segment(samples, SR).labels.tolist() == segment(SAMPLES, SR).labels.tolist()
+
+
+def test_scikit_learns_choice_of_container_changes_nothing():
+    expected = segment(SAMPLES, SR)
+    with config_context(transform_output="pandas"):
+        assert_same(segment(SAMPLES, SR), expected)
+
+
+def test_the_limit_on_states_holds_where_the_audio_chooses_the_labels():
+    with pytest.raises(ValueError, match="past the limit of 2,000"):
+        segment(SAMPLES, SR, n_substates=1000)
