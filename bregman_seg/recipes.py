@@ -3,7 +3,7 @@
 from typing import Any
 
 
-def segment(audio: Any, sr: float | None = None, **params: Any) -> Any:
+def segment(audio: Any, sr: float | None = None, *, known_states: Any = None, **params: Any) -> Any:
     """Cut a recording into labelled segments.
 
     Parameters
@@ -12,6 +12,8 @@ def segment(audio: Any, sr: float | None = None, **params: Any) -> Any:
         A list shares one model, so that a label means the same in every recording.
     sr : float, optional
         Sample rate of arrays, in Hz.
+    known_states : Segmentation, path of a label file, or a list with one of those or None for each recording
+        A few marked examples, whose names the labels then have.
     **params
         Parameters of :class:`Segmenter`. ``random_state`` is 0 unless given.
 
@@ -28,7 +30,7 @@ def segment(audio: Any, sr: float | None = None, **params: Any) -> Any:
     """
     from bregman_seg.segmenter import Segmenter
 
-    return Segmenter(sr=sr, **{"random_state": 0, **params}).fit_predict(audio)
+    return Segmenter(sr=sr, **{"random_state": 0, **params}).fit_predict(audio, known_states=known_states)
 
 
 def detect_onsets(audio: Any, sr: float | None = None, *, online: bool = False, **params: Any) -> Any:

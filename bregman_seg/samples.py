@@ -16,9 +16,11 @@ def is_path(audio: Any) -> bool:
 
 def is_recording_list(audio: Any) -> bool:
     """Whether `audio` is a list of recordings (arrays or paths), and not one recording written as nested lists."""
-    return (
-        isinstance(audio, list | tuple) and len(audio) > 0 and (is_path(audio[0]) or getattr(audio[0], "ndim", 0) > 0)
-    )
+    column = getattr(audio, "ndim", 0) == 1 and getattr(audio.dtype, "kind", "f") in "OU"  # as from a table
+    if not (column or isinstance(audio, list | tuple)):
+        return False
+    first = next(iter(audio), None)
+    return is_path(first) or getattr(first, "ndim", 0) > 0
 
 
 def check_samples(audio: Any, *, allow_empty: bool = False) -> np.ndarray:
@@ -49,7 +51,7 @@ def check_samples(audio: Any, *, allow_empty: bool = False) -> np.ndarray:
         raise ValueError("Audio is empty: it has 0 samples.")
     if samples.dtype.kind != "f":
         half = 2.0 ** (8 * samples.itemsize - 1)
-        scaled = samples.astype(np.float32 if samples.itemsize <= 2 else np.float64) / half
+        scaled = np.divide(samples, half, dtype=np.float32 if samples.itemsize <= 2 else np.float64)
         return scaled - 1 if samples.dtype.kind == "u" else scaled
     samples = samples.astype(np.float32 if samples.itemsize <= 4 else np.float64, copy=False)
     if not np.isfinite(samples).all():

@@ -49,6 +49,11 @@ class EMStream(LabelStream):
         self.driver: OnlineDriver | None = None
         self.settings = estimator._settings()
 
+    @property
+    def probabilities(self) -> np.ndarray:
+        """The probability of every label, for each frame that the latest call returned."""
+        return self._probabilities[:, : self.estimator._n_features_out if len(self._probabilities) else 0]
+
     def _take(self, X: np.ndarray) -> np.ndarray:
         if self.pace is not None and (settings := self.estimator._settings()) != self.settings:
             self._follow_settings(settings)

@@ -1,7 +1,7 @@
 """The base of transformers that turn audio, in arrays or files, into a surprise signal."""
 
 from copy import deepcopy
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
@@ -16,6 +16,16 @@ from .reading import Source, as_list
 
 class SurpriseTransformer(SequenceTransformer):
     """A `SequenceTransformer` whose sequences are recordings, and whose one output column is the surprise."""
+
+    # With routing on, Pipeline.score always passes sample_weight=None, and fails unless its last step knows the name.
+    __metadata_request__score: ClassVar = {"sample_weight": None}
+    sr: float | None
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. After a change of `sr`, the next `partial_fit` starts a new recording."""
+        if not np.array_equal(params.get("sr", self.sr), self.sr):
+            self.reset_stream()
+        return super().set_params(**params)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the next chunk of the current recording, or from whole, separate recordings.

@@ -40,7 +40,7 @@ class FramewiseStream(Stream):
 
     def __init__(self, estimator: Any, learn: bool, update_interval: int = UPDATE_INTERVAL) -> None:
         supervised = is_classifier(estimator) or is_regressor(estimator)
-        self.estimator = estimator
+        self.estimator = estimator if learn else deepcopy(estimator)  # other streams may go on learning
         self.learn = learn and hasattr(estimator, "partial_fit") and not supervised
         self.update_interval = update_interval
         self.ready = _is_fitted(estimator)

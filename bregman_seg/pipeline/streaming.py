@@ -16,6 +16,23 @@ from .framewise import Framewise, FramewiseStream
 from .rows import OwnStreamMixin, run_to_end
 
 
+class ProbabilityStream(Stream):
+    """A model that another step follows: as in `transform`, that step gets probabilities and not labels."""
+
+    def __init__(self, labels: Any) -> None:
+        if not hasattr(labels, "probabilities"):
+            raise TypeError(f"{type(labels.estimator).__name__} streams only labels, so it must be the last step.")
+        self.labels, self.latency = labels, labels.latency
+
+    def _push(self, chunk: Any) -> Any:
+        self.labels.push(chunk)
+        return self.labels.probabilities
+
+    def _flush(self) -> Any:
+        self.labels.flush()
+        return self.labels.probabilities
+
+
 class ChainedStream(Stream):
     """The streams of a pipeline's steps, each feeding the next."""
 
@@ -24,6 +41,9 @@ class ChainedStream(Stream):
         self.streams = [
             step.stream(learn=learn, lag=lag) if hasattr(step, "stream") else FramewiseStream(step, learn)
             for step, lag in zip(steps, lags, strict=True)
+        ]
+        self.streams[:-1] = [
+            ProbabilityStream(stream) if hasattr(stream, "confidences") else stream for stream in self.streams[:-1]
         ]
         wrapped = [step.estimator_ for step in steps[:-1] if isinstance(step, Framewise)]
         self._upstream = [*steps[:-1], *wrapped, *self.streams[:-1]]

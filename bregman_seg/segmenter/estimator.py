@@ -1,7 +1,7 @@
 """Recordings in, labelled segments out."""
 
 from copy import deepcopy
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -82,6 +82,8 @@ class Segmenter(BaseEstimator):
     ([0, 1, 0, 2], [0.5, 1.0, 1.5, 2.0])
     """
 
+    # With routing on, Pipeline.score always passes sample_weight=None, and fails unless its last step knows the name.
+    __metadata_request__score: ClassVar = {"sample_weight": None}
     pipeline_: StreamingPipeline
     _stream: SegmentStream
 
@@ -181,7 +183,8 @@ class Segmenter(BaseEstimator):
                     self._design(shared_rate(sources, self.fmax), [], cold=True)
                 self.reset_stream()._listen(sources, None)
             else:
-                if not hasattr(self, "_stream"):
+                # Another sample rate is another recording.
+                if not hasattr(self, "_stream") or self.sr not in (None, self._stream.framer.sr):
                     self._stream = self.stream()
                 self.events_ = self._stream.push(X)
                 self.labels_ = self.classes_[self._stream.labels] if len(self._stream.labels) else self._stream.labels

@@ -1,3 +1,6 @@
+import numpy as np
+from sklearn import config_context
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bregman_seg import ICASurprise, ICASurpriseOnset
@@ -26,3 +29,16 @@ AUDIO = (
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_a_pipeline_can_score_it_with_routing_on():
+    clicks = np.zeros(16000)
+    clicks[[4000, 12000]] = 1
+    with config_context(enable_metadata_routing=True):
+        assert make_pipeline(ICASurpriseOnset.fast(8000)).fit(clicks).score(clicks, [0.5, 1.5]) == 1
+
+
+def test_another_sample_rate_starts_a_new_recording():
+    noise = np.random.default_rng(0).standard_normal(16000)
+    changed, reset = (ICASurprise(8000, random_state=0).partial_fit(noise).set_params(sr=16000) for _ in range(2))
+    assert changed.partial_fit(noise).score(noise) == reset.reset_stream().partial_fit(noise).score(noise)

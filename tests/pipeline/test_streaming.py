@@ -3,11 +3,12 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bregman_seg import STFT, BregmanHSMM, Framewise, OnlineHMM, SpectrumNormalizer, StreamingPipeline
+from bregman_seg import STFT, BregmanHSMM, BregmanKMeans, Framewise, OnlineHMM, SpectrumNormalizer, StreamingPipeline
 from bregman_seg.pipeline.rows import run_to_end
 from tests.segmenter.sounds import tones
 
@@ -73,3 +74,21 @@ def test_every_kind_of_fit_ends_the_current_stream(method):
         getattr(pipeline, method)(SAMPLES)
     assert_array_equal(used.labels_, fresh.labels_)
     assert_array_equal(used.partial_fit(SAMPLES).labels_, fresh.partial_fit(SAMPLES).labels_)
+
+
+def test_a_step_after_a_model_gets_its_causal_probabilities():
+    states = np.repeat([0, 1, 0, 1], 30)
+    X = np.random.default_rng(0).normal(3 * states)[:, None]
+    steps = [("model", BregmanHSMM(2, random_state=0)), ("names", Framewise(LogisticRegression()))]
+    pipeline = StreamingPipeline(steps).fit(X, np.array(["off", "on"])[states])
+    assert_array_equal(run_to_end(pipeline.stream(learn=False), X), pipeline[1].predict(pipeline[0].filter_proba(X)))
+    with pytest.raises(TypeError, match="must be the last step"):
+        pipeline.set_params(model=BregmanKMeans(2)).stream()
+
+
+def test_a_stream_that_does_not_learn_keeps_its_parameters():
+    X = np.arange(40.0)[:, None]
+    scaler = Framewise(StandardScaler()).fit(X)
+    stream, expected = scaler.stream(learn=False), scaler.transform(X)
+    scaler.partial_fit(X + 100)
+    assert_array_equal(stream.push(X), expected)

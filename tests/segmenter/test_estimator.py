@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 from sklearn import config_context
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bregman_seg import Segmenter, datasets, segment
@@ -195,3 +197,25 @@ def test_scikit_learns_choice_of_container_changes_nothing():
 def test_the_limit_on_states_holds_where_the_audio_chooses_the_labels():
     with pytest.raises(ValueError, match="past the limit of 2,000"):
         segment(SAMPLES, SR, n_substates=1000)
+
+
+@pytest.mark.parametrize("column", [np.array, lambda paths: pd.Series(paths, index=[7, 3])])
+def test_a_column_of_paths_is_a_list_of_recordings(column, tmp_path):
+    soundfile.write(path := str(tmp_path / "tones.wav"), SAMPLES, SR)
+    assert segment(column([path, path])) == segment([path, path])
+
+
+def test_one_call_takes_marks():
+    assert set(segment(SAMPLES, SR, known_states=TRUTH).labels) == set(TRUTH.labels)
+
+
+def test_a_pipeline_can_score_it_with_routing_on():
+    pipeline = make_pipeline(Segmenter(sr=SR)).fit(SAMPLES)
+    with config_context(enable_metadata_routing=True):
+        assert pipeline.score(SAMPLES) == pipeline[0].score(SAMPLES)
+
+
+def test_another_sample_rate_starts_a_new_recording():
+    faster = tones([220, 330], sr=2 * SR)[0]
+    changed, reset = (Segmenter(sr=SR, online=True).partial_fit(SAMPLES).set_params(sr=2 * SR) for _ in range(2))
+    assert changed.partial_fit(faster).events_ == reset.reset_stream().partial_fit(faster).events_ != []
