@@ -102,6 +102,7 @@ def _at_least(covariances: np.ndarray, floors: np.ndarray) -> np.ndarray:
         np.linalg.cholesky(covariances / units - np.eye(floors.shape[1]))
     except np.linalg.LinAlgError:
         values, vectors = np.linalg.eigh(covariances / units)
-        lift = (vectors * np.maximum(1 - values, 0)[:, None, :]) @ vectors.mT
-        return covariances + (lift + lift.mT) / 2 * units
+        values = np.maximum(values, np.maximum(1, LEAST_EIGENVALUE / 100 * np.abs(values).max(axis=1, keepdims=True)))
+        lifted = (vectors * values[:, None, :]) @ vectors.mT
+        return (lifted + lifted.mT) / 2 * units
     return covariances

@@ -52,17 +52,23 @@ def novel_run(space: Space, centres: np.ndarray, sizes: np.ndarray, n_pending: i
 
     averages = np.clip(over_runs(space.points) / length[:, None], space.points.min(axis=0), space.points.max(axis=0))
     heights = over_runs(space.potential)
-    scatter = heights - length * space.divergence.potential(averages)
-    # A run that straddles a change scatters far more than its steps explain, and its average is neither sound.
-    gain = over_runs(misfit) - scatter - np.maximum(scatter - 2 * length * max(noise, settled), 0) * (length > SHORTEST)
+    gain = over_runs(misfit) - (heights - length * space.divergence.potential(averages))
+    # A run with one step far larger than its others straddles a change, and its average is neither sound.
+    leap = np.maximum.reduceat(np.append(gaps, 0), np.column_stack([end - length, end - 1]).ravel())[::2]
+    gain[leap > _rare(freedom) * np.maximum((over_runs(gaps, 1) - leap) / (length - 2), noise)] = 0
     level = np.maximum(noise * np.minimum(redundancy, length), over_runs(gaps, 1) / (length - 1))
     doubt = (1 + length / sizes[nearest[end - 1]]) * (1 + LEAST_FRAMES / n)  # about the old centre, and the noise
     if space.calibration.counts:  # sparse counts look steadier than they are, and their noise is known
         freedom, level = n_features, np.maximum(level, n_features / 2)
-    bar = level / freedom * (freedom + 2 * np.sqrt(freedom * NATS) + 2 * NATS) * doubt
+    bar = level * _rare(freedom) * doubt
     bar += 1e-9 * np.abs(heights) + over_runs(_blur(space, centres)[nearest]) + 1e-200
     best = (gain / bar).argmax()
     return Birth(np.arange(end[best] - length[best], end[best])) if gain[best] > bar[best] else None
+
+
+def _rare(freedom: float) -> float:
+    """Return the multiple of its mean that a chi-square hardly ever exceeds."""
+    return 1 + 2 * (NATS / freedom) ** 0.5 + 2 * NATS / freedom
 
 
 def _blur(space: Space, centres: np.ndarray) -> np.ndarray:
@@ -80,7 +86,7 @@ def hidden_pair(space: Space, centres: np.ndarray, rng: np.random.RandomState, *
     nearest = divergences.argmin(axis=1)
     for parent in np.argsort(-np.bincount(nearest, divergences.min(axis=1), len(centres)))[:3].tolist():
         rows = np.flatnonzero(nearest == parent)
-        if len(rows) < 2 * LEAST_FRAMES:
+        if len(rows) < 4 * LEAST_FRAMES:
             continue
         own = space.subset(rows)
         halves = own.divergences(bisect(own.subset(slice(0, None, 2)), rng).centres)
@@ -98,7 +104,7 @@ def hidden_pair(space: Space, centres: np.ndarray, rng: np.random.RandomState, *
             )
             whole = own.divergences(own.centres(own.points[::2].mean(axis=0, keepdims=True), len(held)))
             apart = (mixed + whole[1::2, 0]).sum() > NATS
-        if force or apart or _switches(sides):
+        if force or apart or (len(rows) >= 64 and _switches(sides)):
             return Birth(rows[second != second[0]], parent, rows[second == second[0]])
     return None
 
@@ -117,4 +123,4 @@ def is_shuffled(space: Space, centres: np.ndarray) -> bool:
     """Whether the points jump between the centres as if in no order, so that waiting will bring nothing new."""
     nearest = space.divergences(centres).argmin(axis=1)
     chance = 1 - ((np.bincount(nearest) / len(nearest)) ** 2).sum()
-    return len(nearest) >= 32 and chance > 0.2 and np.mean(nearest[1:] != nearest[:-1]) > 0.7 * chance
+    return len(nearest) >= 128 and chance > 0.2 and np.mean(nearest[1:] != nearest[:-1]) > 0.7 * chance

@@ -59,7 +59,8 @@ class Nursery:
         n_pending = min(tape.size - tape.counted, RECENT if routine else 4 * SHORTEST)
         thorough = routine and learner.n_seen >= learner.split_at
         if thorough:
-            learner.split_at = learner.n_seen + min(learner.n_seen * (1 + tape.frames.shape[1] // 64) // 2, 8192)
+            cost = 1 + tape.frames.shape[1] // 32
+            learner.split_at = learner.n_seen + cost * min(learner.n_seen // 4, RECENT)
         n_before = learner.n_born
         if thorough or self.wait is not None or n_pending * tape.frames.shape[1] <= CHEAP:
             X = tape.recent(RECENT if thorough else n_pending + 32)

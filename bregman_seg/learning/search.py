@@ -5,12 +5,14 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from bregman_seg.divergences import Calibration
 from bregman_seg.learning.batch import Fit, Schedule, base_measure, run_em
 from bregman_seg.learning.blueprint import Blueprint
 from bregman_seg.learning.corpus import Corpus, Part
-from bregman_seg.learning.passes import Sweep
+from bregman_seg.learning.model import Model
+from bregman_seg.learning.passes import Sweep, smoothed
 from bregman_seg.learning.starts import is_complete, start
 from bregman_seg.learning.structure import fit_structure, suits_structure
 from bregman_seg.learning.workers import spread
@@ -64,6 +66,17 @@ def fit_best(
     return max(fits, key=lambda fit: fit.lower_bounds[-1])
 
 
+def _merit(model: Model, sample: Part) -> float:
+    """Return the log-likelihood, less the doubt between labels that flicker.
+
+    Two states fit one oddly shaped cloud better than one does, but frames then hop between them. States that really
+    overlap are in doubt too, yet hold for a while.
+    """
+    chances = smoothed(model, sample)
+    hops = np.abs(np.diff(chances, axis=0)).sum(axis=1)
+    return Sweep(model, sample).log_likelihood - float(entr(chances[1:]).sum(axis=1) @ hops)
+
+
 def choose_size(
     blueprint: Blueprint, calibration: Calibration, corpus: Corpus, schedule: Schedule, restarts: Restarts
 ) -> Fit:
@@ -75,8 +88,7 @@ def choose_size(
         model = fit_best(
             blueprint.resized(n_labels), calibration, sample, quick, restarts._replace(seeds=restarts.seeds[:2])
         ).model
-        log_likelihood = Sweep(model, sample.parts[0]).log_likelihood
-        score = log_likelihood - 0.5 * model.n_parameters(schedule.fixed) * np.log(sample.n_frames)
+        score = _merit(model, sample.parts[0]) - 0.5 * model.n_parameters(schedule.fixed) * np.log(sample.n_frames)
         if best is None or score > best_score:
             best, best_score = model, score
         elif n_labels >= best.n_labels + PATIENCE:

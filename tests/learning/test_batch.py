@@ -139,3 +139,10 @@ def test_running_out_of_iterations_is_reported(capsys):
         model = BregmanHMM(3, max_iter=2, init="uniform", n_init=1, verbose=1).fit(make_frames("kl")[0])
     assert not model.converged_
     assert capsys.readouterr().out.count("Iteration") == 2
+
+
+def test_auto_gives_an_oblong_cloud_one_state_and_overlapping_states_two():
+    X, _ = make_frames("gaussian_diag", 4000)
+    assert BregmanHMM("auto", random_state=0).fit(X * [1, 1, 1, 1, 1, 1.7]).n_states_ == 3
+    X, _ = BregmanHMM.from_parameters(means=[[0], [1]], transmat=0.98 * np.eye(2) + 0.01).sample(4000, random_state=0)
+    assert BregmanHMM("auto", random_state=0).fit(X).n_states_ == 2

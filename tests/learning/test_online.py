@@ -226,3 +226,13 @@ def test_many_short_sequences_and_several_streams_teach_one_model():
     model.fit(X[:50])
     with pytest.raises(ValueError, match="fitted anew"):
         streams[0].push(X)
+
+
+@pytest.mark.parametrize("divergence", ["gaussian_diag", "poisson"])
+def test_no_state_is_born_from_the_blend_of_two_sounds(divergence):
+    rng = np.random.default_rng(0)
+    means = rng.uniform(1, 30, (2, 40))
+    for change in range(20, 45):  # so that searches fall at every distance from it
+        frames = np.repeat(means, [change, 40], axis=0)
+        X = rng.poisson(frames) if divergence == "poisson" else rng.normal(frames)
+        assert OnlineHMM("auto", divergence=divergence).fit(X).n_states_ == 2

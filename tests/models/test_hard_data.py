@@ -69,6 +69,11 @@ def test_awkward_data_and_parameters_never_give_nan(model, X, data):
     assert_sound(fitted.partial_fit(X[:, ::-1]), X)
 
 
+def test_a_scatter_that_rounds_below_zero_gives_a_positive_covariance():
+    X = np.array([[0], [0], [1e40], [0], [0]])
+    assert_sound(make(BregmanHMM, 2, divergence="gaussian_full", max_iter=4).fit([X, X[:1]]).partial_fit(X), X)
+
+
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("divergence", GAUSSIANS)
 def test_offsets_scales_and_constant_columns_change_no_label(model, divergence):
