@@ -131,10 +131,8 @@ def _labels_from_known(blueprint: Blueprint, space: Space, known: np.ndarray, rn
 
 def _fit_topology(blueprint: Blueprint, sample: Part, labels: np.ndarray, attempt: int) -> np.ndarray:
     """Renumber clusters so that they follow each other as the structure allows."""
-    n, allowed = blueprint.n_labels, blueprint.successors() if blueprint.transmat is None else None
-    if allowed is None:
-        allowed = blueprint.transmat > 0 if len(blueprint.labels) == n else blueprint.successors()  # type: ignore[operator]
-    allowed = allowed | np.eye(n, dtype=bool)
+    n, given = blueprint.n_labels, blueprint.transmat
+    allowed = (given > 0 if given is not None and len(given) == n else blueprint.successors()) | np.eye(n, dtype=bool)
     if allowed.all() or not blueprint.sequential:
         return labels
     if not np.tril(allowed, -1).any():  # left to right

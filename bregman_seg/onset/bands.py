@@ -19,6 +19,7 @@ LEARNED_HZ = 3500  # sinusoids take over where the resampler starts to cut
 TILT = 0.7  # power is weighted by frequency to this exponent, as most sounds have less of it higher up
 FOURIER_DELAY = 0.0175
 LEARNED_DELAY = 0.015
+DEEPEST = 0.1  # the least share of a band that learned filters leave; below it lies the ripple of a steady tone
 # Where the sources are read within a hop. Uneven steps keep a steady tone from meeting them all at one phase.
 OFFSETS = np.array([3, 12, 25, 33, 47, 58, 66, 80])
 
@@ -107,5 +108,5 @@ class LearnedBands:
         total, low = fixed.sum(axis=1), fixed[:, :N_LEARNED]
         # Learned filters cancel what they expect, which uncovers faint notes, but they leak what they do not. So
         # they may lower a band's power, by half as many decibels as they propose, and never raise it.
-        np.minimum(low, np.sqrt(low * learned[:, : low.shape[1]]), out=low)
+        np.clip(np.sqrt(low * learned[:, : low.shape[1]]), DEEPEST * low, low, out=low)
         return Powers(fixed, total)

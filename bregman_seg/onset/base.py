@@ -19,7 +19,7 @@ class SurpriseTransformer(SequenceTransformer):
 
     # With routing on, Pipeline.score always passes sample_weight=None, and fails unless its last step knows the name.
     __metadata_request__score: ClassVar = {"sample_weight": None}
-    sr: float | None
+    sr: Any
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. After a change of `sr`, the next `partial_fit` starts a new recording."""

@@ -27,6 +27,8 @@ DETECTORS = {
 STEADY = {
     "sine": np.sin(2 * np.pi * 440 * TIME),
     "bass": tone(55 + 0 * TIME, n_harmonics=40),
+    "aliased sawtooth": 2 * (110 * TIME % 1) - 1,
+    "aliased square": np.sign(np.sin(2 * np.pi * 110 * TIME)),
     "vibrato": tone(440 * 2 ** (0.5 / 12 * np.sin(2 * np.pi * 5 * TIME))),
     "white noise": noise(10),
     "faint pink noise": 1e-7 * noise(5, 0.5),
