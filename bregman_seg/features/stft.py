@@ -3,11 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 from scipy.sparse import csr_array
 from sklearn.utils import Tags
 
+from ..inference.fourier import Frames, is_supported
 from ..parameters import check_flag, check_integer, check_number
 from ..pipeline import SequenceTransformer
 from ..samples import check_samples, is_recording_list
@@ -42,6 +43,7 @@ class SpectrumStream(Stream):
         self.hop = analysis.hop
         self.latency = len(analysis.window) - analysis.padding
         self.held: np.ndarray | None = None  # (n_channels, n_samples), from the start of the next frame
+        self.kernels: dict[np.dtype, Frames] = {}
         self.skip = 0  # samples before the next frame, where the hop is longer than the window
 
     def _push(self, chunk: Any) -> np.ndarray:
@@ -72,37 +74,44 @@ class SpectrumStream(Stream):
         total = n_held + samples.shape[1]
         n_frames = max((total - self.skip - n_fft) // self.hop + 1, 0)
         spectra = np.empty((n_frames, self.analysis.n_features), held.dtype)
-        if n_frames:
-            window = self.analysis.window.astype(held.dtype)
-            step = max(BLOCK_SAMPLES // n_fft, 1)
-            windowed = np.empty((min(step, n_frames), n_fft), held.dtype)
-            for first in range(0, n_frames, step):
-                out = spectra[first : first + step]
-                start = self.skip + first * self.hop
-                self._analyse(span(start, start + (len(out) - 1) * self.hop + n_fft), window, windowed[: len(out)], out)
+        step = max(BLOCK_SAMPLES // n_fft, 1)
+        for first in range(0, n_frames, step):
+            out = spectra[first : first + step]
+            start = self.skip + first * self.hop
+            self._analyse(span(start, start + (len(out) - 1) * self.hop + n_fft), out)
         start = self.skip + n_frames * self.hop
         self.held, self.skip = span(start, total).copy(), max(start - total, 0)
         return spectra
 
-    def _analyse(self, samples: np.ndarray, window: np.ndarray, windowed: np.ndarray, out: np.ndarray) -> None:
-        """Fill `out` with the spectra of one block of `samples`, using `windowed` as scratch space."""
-        filters, power = self.analysis.filters, self.analysis.power
-
-        def transform(channel: np.ndarray) -> np.ndarray:
-            channel = np.ascontiguousarray(channel)
-            frames = as_strided(channel, windowed.shape, (self.hop * channel.itemsize, channel.itemsize))
-            return rfft(np.multiply(frames, window, out=windowed))[:, self.analysis.kept]
-
-        if len(samples) == 1:
-            bins = np.abs(transform(samples[0]), out=out if filters is None else None)
+    def _magnitudes(self, samples: np.ndarray, out: np.ndarray) -> None:
+        """Fill `out` with the lowest bins of each frame, with the channels combined as power."""
+        window = self.analysis.window
+        if is_supported(len(window), len(window), self.hop):
+            if out.dtype not in self.kernels:
+                self.kernels[out.dtype] = Frames(window, len(window), self.hop, out.dtype)
+            self.kernels[out.dtype].magnitudes(np.require(samples, requirements="A"), out)
+            return
+        frames = sliding_window_view(samples, len(window), axis=1)[:, :: self.hop]
+        bins = (np.abs(rfft(channel * window.astype(out.dtype))[:, : out.shape[1]]) for channel in frames)
+        if len(frames) == 1:
+            out[:] = next(bins)
         else:
-            squares: Any = sum(np.square(np.abs(transform(channel)), dtype=np.float64) for channel in samples)
-            bins = np.sqrt(squares / len(samples), out=out if filters is None else None)
+            np.sqrt(sum(np.square(each, dtype=np.float64) for each in bins) / len(frames), out=out)
+
+    def _analyse(self, samples: np.ndarray, out: np.ndarray) -> None:
+        """Fill `out` with the spectra of one block of `samples`."""
+        filters, power = self.analysis.filters, self.analysis.power
+        low, high, _ = self.analysis.kept.indices(len(self.analysis.window) // 2 + 1)
+        bins = out if filters is None and not low else np.empty((len(out), high), out.dtype)
+        self._magnitudes(samples, bins)
+        bins = bins[:, low:]
         if power != 1:
             bins **= power
         if filters is not None:
             # A sparse product sums each row in one order, whatever the block; BLAS does not.
             out[:] = (filters @ bins.T).T
+        elif low:
+            out[:] = bins
         self._finish(out)
 
     def _finish(self, spectra: np.ndarray) -> None:

@@ -9,7 +9,7 @@ from scipy.fft import rfft
 from scipy.sparse import csr_array
 
 from ..features.bands import triangles
-from ._fourier import BandPowers
+from ..inference.fourier import BandPowers
 from .frames import MODEL_RATE, Framing, frame_audio, make_resampler
 
 WINDOW_SECONDS = 0.042  # the longest that 2,048 points hold at 48 kHz; it resolves the harmonics of a bass note
@@ -19,7 +19,7 @@ LEARNED_HZ = 3500  # sinusoids take over where the resampler starts to cut
 TILT = 0.7  # power is weighted by frequency to this exponent, as most sounds have less of it higher up
 FOURIER_DELAY = 0.0175
 LEARNED_DELAY = 0.015
-DEEPEST = 0.1  # the least share of a band that learned filters leave; below it lies the ripple of a steady tone
+DEEPEST = 0.2  # the least share of a band that learned filters leave; below it lies the ripple of a steady tone
 # Where the sources are read within a hop. Uneven steps keep a steady tone from meeting them all at one phase.
 OFFSETS = np.array([3, 12, 25, 33, 47, 58, 66, 80])
 

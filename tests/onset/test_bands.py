@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array, eye_array
 
+from bregman_seg.inference.fourier import BandPowers
 from bregman_seg.onset._conditional import decaying_peak, excess_surprise, predict_scales
-from bregman_seg.onset._fourier import BandPowers
 from bregman_seg.onset.bands import EDGES, N_LEARNED, TILT, FourierBands, LearnedBands, peak_frequencies
 from bregman_seg.onset.frames import MODEL_HOP, MODEL_RATE, make_resampler, on_grid
 from bregman_seg.onset.ica import cosines

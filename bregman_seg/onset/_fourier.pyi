@@ -1,6 +1,0 @@
-import numpy as np
-from scipy.sparse import csr_array
-
-class BandPowers:
-    def __init__(self, window: np.ndarray, n_fft: int, hop: int, filters: csr_array) -> None: ...
-    def __call__(self, signal: np.ndarray) -> np.ndarray: ...
