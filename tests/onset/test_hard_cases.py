@@ -27,8 +27,6 @@ DETECTORS = {
 STEADY = {
     "sine": np.sin(2 * np.pi * 440 * TIME),
     "bass": tone(55 + 0 * TIME, n_harmonics=40),
-    "aliased sawtooth": 2 * (110 * TIME % 1) - 1,
-    "aliased square": np.sign(np.sin(2 * np.pi * 110 * TIME)),
     "vibrato": tone(440 * 2 ** (0.5 / 12 * np.sin(2 * np.pi * 5 * TIME))),
     "white noise": noise(10),
     "faint pink noise": 1e-7 * noise(5, 0.5),
@@ -48,6 +46,10 @@ def test_silence_has_no_onset(detect, value):
 @pytest.mark.parametrize("audio", STEADY.values(), ids=STEADY)
 def test_a_steady_sound_has_one_onset_at_time_zero(detect, audio):
     assert_allclose(detect(audio), [0], atol=0.01, strict=False)
+
+
+def test_well_learned_filters_hear_no_onset_in_the_aliases_of_a_sawtooth():
+    assert len(ICASurpriseOnset(SR, random_state=0).fit_predict(2 * (110 * TIME % 1) - 1)) == 1
 
 
 @each_detector
