@@ -9,7 +9,7 @@ import numpy as np
 
 from bregman_seg.parameters import check_flag
 from bregman_seg.stream import Event
-from bregman_seg.timeline import ROUNDING_SECONDS, frame_edges, has_time_index
+from bregman_seg.timeline import ROUNDING_SECONDS, frame_edges, has_time_index, seconds_since
 
 
 class Segment(NamedTuple):
@@ -212,7 +212,8 @@ class Segmentation:
             # float64 seconds hold nanoseconds for some ten days, and microseconds for a century.
             unit, per_second = ("ns", 1e9) if np.all(ends < 1e6) else ("us", 1e6)
             steps = np.rint(self.intervals.T * per_second).astype(np.int64).astype(f"timedelta64[{unit}]")
-            starts, ends = (self.origin + pd.TimedeltaIndex(column) for column in steps)
+            origin = self.origin if unit == "ns" else self.origin.as_unit("us")
+            starts, ends = (origin + pd.TimedeltaIndex(column) for column in steps)
         columns = {"start": starts, "end": ends, "label": self.labels, "confidence": self.confidences}
         return pd.DataFrame({name: column for name, column in columns.items() if column is not None})
 
@@ -221,9 +222,7 @@ class Segmentation:
             return np.asarray(times, dtype=float)
         if self.origin is None:
             raise TypeError(f"times must be seconds, as this segmentation has no dates; got {times!r}.")
-        import pandas as pd
-
-        return np.asarray((pd.to_datetime(times) - self.origin) / pd.Timedelta(seconds=1))
+        return seconds_since(self.origin, times)
 
     def __len__(self) -> int:
         return len(self.labels)

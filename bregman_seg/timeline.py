@@ -18,6 +18,15 @@ def has_time_index(table: Any) -> bool:
     )
 
 
+def seconds_since(origin: Any, dates: Any) -> np.ndarray:
+    """Return the seconds from a timestamp to one date or many. Counted in nanoseconds, 293 years would overflow."""
+    import pandas as pd
+
+    index = pd.DatetimeIndex(dates if np.ndim(dates) else [dates])
+    coarse = (index.as_unit("us") - origin.as_unit("us")).to_numpy() / np.timedelta64(1, "s")
+    return np.reshape(coarse + (index.nanosecond.to_numpy() - origin.nanosecond) / 1e9, np.shape(dates))
+
+
 def _seconds_and_origin(times: Any) -> tuple[np.ndarray, float | None, Any]:
     """Return `times` as seconds, the end of the last one where a calendar gives it, and the date of time 0."""
     if np.ndim(times) == 2 and has_time_index(times):
@@ -38,8 +47,7 @@ def _seconds_and_origin(times: Any) -> tuple[np.ndarray, float | None, Any]:
         after = None if index.freq is None else index[-1] + index.freq
     else:
         raise TypeError(f"times must be seconds or dates, got {times[:1]!r}; convert text with pandas.to_datetime.")
-    second = pd.Timedelta(seconds=1)
-    return np.asarray((index - index[0]) / second), None if after is None else (after - index[0]) / second, index[0]
+    return seconds_since(index[0], index), None if after is None else float(seconds_since(index[0], after)), index[0]
 
 
 def frame_edges(

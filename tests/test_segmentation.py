@@ -41,7 +41,7 @@ def test_a_segment_has_the_mean_confidence_of_its_frames():
     "index",
     [
         pd.date_range("2024-03-30", periods=5, freq="D", tz="Europe/Paris"),  # across a change of clocks
-        pd.date_range("1700-01-01", periods=5, freq="100YS"),
+        pd.date_range("1700-01-01", periods=5, freq="100YS", unit="ns"),
         pd.date_range("2024-01-01", periods=5, freq="MS"),
         pd.date_range("2024-01-01", periods=5, freq="22676ns"),
     ],
