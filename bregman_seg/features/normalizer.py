@@ -38,10 +38,9 @@ def _activity(spectra: np.ndarray, floors: np.ndarray, noise: np.ndarray) -> np.
     return ACTIVE_MARGIN + (1 - 2 * ACTIVE_MARGIN) * expit(ACTIVE_SLOPE * np.log(ratio / ACTIVE_RATIO))
 
 
-def _without_glitches(levels: np.ndarray) -> np.ndarray:
-    """Bring down the few frames that are far above all the rest: their floor would bury the recording."""
-    rest = np.sort(levels)[-GLITCH_FRAMES - 1] if len(levels) > 4 * GLITCH_FRAMES else 0
-    return np.where(levels / GLITCH_RATIO > rest, rest, levels) if rest else levels
+def _without_glitches(loudest: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Sum each row of levels, with those far above the `usual` one brought down: their floor would bury all else."""
+    return np.where((loudest / GLITCH_RATIO > usual) & (usual > 0), usual, loudest).sum(axis=-1)
 
 
 class NormalizerStream(Stream):
@@ -61,7 +60,9 @@ class NormalizerStream(Stream):
         with all_or_nothing(normalizer):
             spectra = normalizer._check(chunk, reset=not hasattr(normalizer, "n_features_in_"))
             levels = spectra.mean(axis=1, dtype=np.float64, keepdims=True)
-            floors = self.floor * (normalizer._track_level(levels) if self.learn else np.array([[normalizer.level_]]))
+            floors = self.floor * (
+                normalizer._track_level(levels[:, 0]) if self.learn else np.array([[normalizer.level_]])
+            )
             shapes = self._shapes(spectra, levels, floors)
             if not self.share:
                 return shapes
@@ -101,7 +102,7 @@ class SpectrumNormalizer(SequenceTransformer):
     Attributes
     ----------
     level_ : float
-        The mean of all bins and frames seen. `fit` discounts up to 8 frames that are 100 times above all others.
+        The mean of all bins and frames seen. Up to 8 frames that are 100 times above all others are discounted.
     noise_ : ndarray of shape (n_features,)
         With `activity`, the value that each bin exceeds nine tenths of the time.
     n_frames_seen_ : int
@@ -117,6 +118,7 @@ class SpectrumNormalizer(SequenceTransformer):
     """
 
     level_sum_: float
+    loudest_: np.ndarray
     n_frames_seen_: int
     noise_: np.ndarray
     noise_sample_: np.ndarray
@@ -142,22 +144,35 @@ class SpectrumNormalizer(SequenceTransformer):
         return spectra
 
     def _learn(self, sequences: list[np.ndarray]) -> None:
-        self.level_sum_, self.n_frames_seen_ = 0.0, 0
-        self.__dict__.pop("noise_sample_", None)
-        levels = _without_glitches(np.concatenate([spectra.mean(axis=1, dtype=np.float64) for spectra in sequences]))
+        for name in ("n_frames_seen_", "noise_sample_"):
+            self.__dict__.pop(name, None)
         for spectra in sequences:
-            self._track_level(levels[self.n_frames_seen_ :][: len(spectra)])
+            self._track_level(spectra.mean(axis=1, dtype=np.float64))
             if self.activity:
                 self._track_noise(spectra)
+        usual = self.loudest_[:1] * (self.n_frames_seen_ > 4 * GLITCH_FRAMES)
+        self.level_ = float(self.level_sum_ + _without_glitches(self.loudest_, usual)) / self.n_frames_seen_
         if self.activity:
             self._estimate_noise()
 
     def _track_level(self, levels: np.ndarray) -> np.ndarray:
-        """Take in the frames' levels, and return the mean level up to each. A running sum ignores the cuts."""
-        sums = np.cumsum(np.append(getattr(self, "level_sum_", 0.0), levels))[1:]
-        counts = getattr(self, "n_frames_seen_", 0) + np.arange(1, len(levels) + 1)
-        means = sums / counts
+        """Take in the frames' levels, and return the mean level up to each. Running sums ignore the cuts.
+
+        The few loudest are kept apart from the sum. A glitch is known by what follows, so a new sound counts in full.
+        """
+        if not hasattr(self, "n_frames_seen_"):
+            self.level_sum_, self.n_frames_seen_, self.loudest_ = 0.0, 0, np.zeros(GLITCH_FRAMES + 1)
+        summed, records, changed = levels.copy(), [self.loudest_.tolist()], np.zeros(len(levels), dtype=np.intp)
+        for row in np.flatnonzero(levels > self.loudest_[0]).tolist():
+            if levels[row] > records[-1][0]:
+                summed[row], changed[row] = records[-1][0], 1
+                records.append(sorted([*records[-1][1:], float(levels[row])]))
+        loudest = np.array(records)[np.cumsum(changed)]
+        sums = np.cumsum(np.append(self.level_sum_, summed))[1:]
+        counts = self.n_frames_seen_ + np.arange(1, len(levels) + 1)
+        means = (sums + _without_glitches(loudest, np.maximum(loudest[:, :1], levels[:, None]))) / counts
         self.level_sum_, self.n_frames_seen_, self.level_ = float(sums[-1]), int(counts[-1]), float(means[-1])
+        self.loudest_ = loudest[-1].copy()
         return means[:, None]
 
     def _track_noise(self, spectra: np.ndarray) -> np.ndarray:

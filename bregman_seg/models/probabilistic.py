@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -23,8 +23,6 @@ MAX_SAMPLE = 2**30  # entries: 8 GB
 class ProbabilisticModel(SequenceModel):
     """Inference with learned parameters. The fitted attributes are copies: changing one changes nothing."""
 
-    # With routing on, Pipeline.score always passes sample_weight=None, and fails unless its last step knows the name.
-    __metadata_request__score: ClassVar = {"sample_weight": None}
     _learner: Learner
     fixed: Any
     random_state: Any

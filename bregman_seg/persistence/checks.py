@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
+from bregman_seg.features.normalizer import GLITCH_FRAMES
 from bregman_seg.models.settings import MAX_LAG
 from bregman_seg.parameters import check_number
 from bregman_seg.persistence import centres, learned
@@ -62,6 +63,7 @@ def _change_detector(detector: Any) -> None:
 def _normalizer(normalizer: Any) -> None:
     check_number(normalizer.level_, "level_")
     check_number(normalizer.level_sum_, "level_sum_")
+    require_array(normalizer.loudest_, "loudest_", (GLITCH_FRAMES + 1,), low=0)
     require_count(normalizer.n_frames_seen_, "n_frames_seen_", 1)
     width = normalizer.n_features_in_
     if "noise_" in vars(normalizer):

@@ -15,6 +15,7 @@ from ..pipeline.rows import join
 FRAMES_PER_SEGMENT = 16
 MAX_BANDS = 128
 MIN_HOP = 4
+CLEAR_OFFSET = 10  # deviations of the sound around it
 
 
 def design_stft(sr: float, hop_seconds: float, fmin: float | None, fmax: float | None) -> STFT:
@@ -50,11 +51,13 @@ class Framer:
     """
 
     def __init__(self, stft: STFT, sr: float) -> None:
-        stft = _at_rate(stft, sr)
+        self.stft = stft = _at_rate(stft, sr)
         self.stream = stft.stream(learn=False)
         self.sr, self.n_fft, self.hop = sr, stft.n_fft, self.stream.hop
         self.n_samples = 0
         self.n_channels = 1
+        self.opening: list[np.ndarray] = []  # the samples so far, until they fill a frame
+        self.offset: np.ndarray | None = None
 
     @property
     def seconds(self) -> float:
@@ -63,10 +66,28 @@ class Framer:
 
     def push(self, samples: np.ndarray) -> np.ndarray:
         """Return the spectra that checked `samples` complete."""
-        spectra = self.stream.push(samples.astype(np.float32, copy=False))
+        spectra = self.stream.push(self._centred(samples))
+        if self.n_samples < self.n_fft and len(samples):
+            self.opening.append(samples[: self.n_fft - self.n_samples].copy())
+            if self.n_samples + len(samples) >= self.n_fft and self._find_offset():
+                self.stream = self.stft.stream(learn=False)
+                spectra = self.stream.push(self._centred(np.concatenate([*self.opening[:-1], samples])))
         if len(samples):
             self.n_samples, self.n_channels = self.n_samples + len(samples), samples.shape[1]
         return spectra
+
+    def _find_offset(self) -> bool:
+        """Look for a constant that dwarfs the sound in the first frame: its spectrum would bury the recording's."""
+        frame = np.concatenate(self.opening, dtype=np.float64)
+        means = frame.mean(axis=0)
+        clear = np.abs(means) > CLEAR_OFFSET * frame.std(axis=0)
+        self.offset = means * clear if clear.any() else None
+        return self.offset is not None
+
+    def _centred(self, samples: np.ndarray) -> np.ndarray:
+        if self.offset is not None and samples.shape[1] == len(self.offset):
+            samples = samples - self.offset
+        return samples.astype(np.float32, copy=False)
 
     def flush(self) -> np.ndarray:
         """Return one padded frame if the recording is shorter than that, and otherwise nothing."""
