@@ -30,8 +30,9 @@ def make_window(window: Any, win_length: int, n_fft: int) -> np.ndarray:
     values = np.asarray(values, dtype=np.float64)
     if values.shape != (win_length,) or not np.isfinite(values).all():
         raise ValueError(f"window must hold {win_length} finite values, got an array of shape {values.shape}.")
-    before = (n_fft - win_length) // 2
-    return np.pad(values, (before, n_fft - win_length - before))
+    padded, before = np.zeros(n_fft), (n_fft - win_length) // 2
+    padded[before : before + win_length] = values
+    return padded
 
 
 def mel_edges(n_mels: int, fmin: float, fmax: float) -> np.ndarray:

@@ -17,6 +17,7 @@ from .bands import chroma_filters, make_window, mel_edges, triangles
 
 MAX_WINDOW = 1 << 22
 MAX_BANDS = 4096
+MAX_ENTRIES = 1 << 32
 BLOCK_SAMPLES = 1 << 17  # windowed samples in one block, which then stays in the cache
 QUIETEST_DB = -100.0
 
@@ -73,6 +74,11 @@ class SpectrumStream(Stream):
 
         total = n_held + samples.shape[1]
         n_frames = max((total - self.skip - n_fft) // self.hop + 1, 0)
+        if n_frames * self.analysis.n_features > MAX_ENTRIES:
+            raise ValueError(
+                f"{n_frames:,} frames of {self.analysis.n_features:,} bins are past the limit of {MAX_ENTRIES:,} "
+                "entries at once. Use a longer hop_length, n_mels, or stream() in smaller chunks."
+            )
         spectra = np.empty((n_frames, self.analysis.n_features), held.dtype)
         step = max(BLOCK_SAMPLES // n_fft, 1)
         for first in range(0, n_frames, step):

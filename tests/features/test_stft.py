@@ -102,3 +102,8 @@ def test_a_frame_comes_out_as_soon_as_its_latency_says():
 def test_errors_name_the_cause(params, audio, message):
     with pytest.raises(ValueError, match=message):
         STFT(**params).transform(audio)
+
+
+def test_a_spectrogram_that_cannot_fit_in_memory_is_refused():
+    with pytest.raises(ValueError, match="past the limit"):
+        STFT(2**16, 1).transform(np.zeros(200_000))
