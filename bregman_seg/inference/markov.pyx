@@ -48,6 +48,8 @@ cdef inline Py_ssize_t _filter_plainly(
     cdef double* following = filtered + width
     cdef double* row = span.history + t * width
     cdef const double* matrix = a.matrix
+    cdef const double* trusted = a.trusted
+    cdef const unsigned char* first = span.first
     cdef Py_ssize_t v
     cdef double before
     copy(carried, width, predicted)
@@ -56,13 +58,13 @@ cdef inline Py_ssize_t _filter_plainly(
             store(filtered + v * LANES, load(predicted + v * LANES) * load(density + v * LANES))
         propagate(filtered, matrix, width, following, False)
         before, mass = mass, total(filtered, width)
-        if _untrusted(following, a.trusted, width) or mass < 1e-250:
+        if _untrusted(following, trusted, width) or mass < 1e-250:
             break
         copy(filtered, width, row)
         copy(following, width, predicted)
         gain[0] = mass / before
         t, row, density, gain = t + 1, row + width, density + width, gain + 1
-        if t == stop or span.first[t]:
+        if t == stop or first[t]:
             break
     copy(predicted, width, carried)
     return t
@@ -91,14 +93,15 @@ cdef inline void _filter(const Transitions* a, Span* span, Py_ssize_t width, bin
     cdef double* row
     cdef double mass
     cdef bint in_logs
-    cdef Py_ssize_t i, n, reached, begin = span.begin, t = span.begin
+    cdef Py_ssize_t i, v, n, reached, begin = span.begin, t = span.begin
     while begin < span.end:
         n = min(BLOCK, span.end - begin)
         fill(gains, BLOCK, 1)
         for i in range(n):
             row = span.history + (begin + i) * width
             origins[i] = maximum(row, width)
-            subtract(row, width, origins[i], row)
+            for v in range(width // LANES):
+                store(row + v * LANES, load(row + v * LANES) - origins[i])
         exponentiate(span.history + begin * width, n * width, 0, densities)
         while t < begin + n:
             row = span.history + t * width
@@ -181,14 +184,16 @@ cdef inline void _smooth(const Transitions* a, Span* span, Py_ssize_t width, bin
     cdef double* ratios = posterior + 5 * width
     cdef double* flows = ratios + BLOCK * width  # the transition counts, but for the factor `matrix`
     cdef double* rows
+    cdef const char* earlier
     cdef double* out
-    cdef Py_ssize_t i, n, begin, t = span.end - 1
+    cdef Py_ssize_t i, n, begin, t = span.end - 1, step = 8 * width // a.n_states + 1
     if span.counts != NULL:
         fill(flows, width * width, 0)
     while t >= span.begin:
         begin = max(span.begin, t + 1 - BLOCK)
         n, rows = t + 1 - begin, span.history + begin * width
-        multiply(Product(n, a.n_states, width, rows, width, 1, a.matrix, width, zeros, 0, ratios, width, NULL, 0))
+        earlier = <const char*>(span.history + max(begin - BLOCK, 0) * width)
+        multiply(Product(n, a.n_states, width, rows, width, 1, a.matrix, width, zeros, 0, ratios, width, earlier, step))
         while t >= begin:
             if not is_last(span, t) and span.history[t * width] >= 0:
                 t = _smooth_plainly(a, span, t, begin, ratios, posterior, scratch, width, narrow)

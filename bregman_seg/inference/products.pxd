@@ -1,6 +1,6 @@
 # Matrix products whose order of summation does not depend on where a row stands, unlike BLAS's.
 
-from .lanes cimport LANES, lanes, larger, load, prefetch, splat, store
+from .lanes cimport LANES, lanes, larger, load, prefetch, store
 
 
 cdef struct Product:
@@ -22,7 +22,7 @@ cdef inline void _tiles(Product* p, Py_ssize_t column, int height, int n_vectors
     """One strip of columns, in tiles of constant size that live in registers."""
     cdef lanes sums[12]
     cdef lanes factors[3]
-    cdef lanes value
+    cdef double value  # a plain number: the compiler then broadcasts it straight from memory
     cdef const double* rows[8]
     cdef const double* right
     cdef const char* upcoming = p.upcoming
@@ -42,7 +42,7 @@ cdef inline void _tiles(Product* p, Py_ssize_t column, int height, int n_vectors
                 factors[v] = load(right + v * LANES)
             right += right_row
             for i in range(height):
-                value = splat(rows[i][j * left_column])
+                value = rows[i][j * left_column]
                 for v in range(n_vectors):
                     sums[i * n_vectors + v] = sums[i * n_vectors + v] + value * factors[v]
         for i in range(height):
@@ -72,7 +72,7 @@ cdef inline lanes _join(lanes a, lanes b, bint best) noexcept nogil:
 
 
 cdef inline lanes _term(double x, const double* entries, bint best) noexcept nogil:
-    return splat(x) + load(entries) if best else splat(x) * load(entries)
+    return x + load(entries) if best else x * load(entries)
 
 
 cdef inline void _strip(

@@ -7,13 +7,16 @@
 from libc.math cimport exp
 from libc.string cimport memmove
 
-from .cohorts cimport EXIT, N_PARTS, SLIDE, TAIL, Durations, buffer_size, recall, stayed_in_tail
+from .cohorts cimport ENTRY, EXIT, GAIN, N_PARTS, SLIDE, TAIL, Durations, buffer_size, recall, stayed_in_tail
 from .lanes cimport (
     LANES, NEVER, add_logs, add_scaled, best_sum, copy, dot, exponentiate, fill, lanes, load, maximum, padded, scale,
     splat, store, total,
 )
 from .recursion cimport Span, is_last, weight_at
 from .transitions cimport step_backward
+
+cdef enum:
+    BRIEF = 4
 
 
 cdef struct Starts:
@@ -86,6 +89,31 @@ cdef inline double _share(
     return mass
 
 
+cdef inline bint _share_briefly(
+    const Durations* law, const Span* span, Py_ssize_t t, Py_ssize_t k, double* pending, double ended, double* counts
+) noexcept nogil:
+    """Do the same if all but a negligible part of what `ended` lasted a frame or two, as a slight doubt does."""
+    cdef double terms[BRIEF]
+    cdef Py_ssize_t i, age, width = law.arcs.width
+    cdef const double* row = span.history + t * N_PARTS * width + k
+    cdef double left = ended, log_weight = -row[EXIT * width]
+    for age in range(min(<Py_ssize_t>BRIEF, law.horizons[k] - 1)):
+        log_weight += row[GAIN * width]
+        terms[age] = min(ended * exp(log_weight + row[ENTRY * width] + law.log_pmf[k * law.table_size + age]), left)
+        left -= terms[age]
+        if left < 1e-15:
+            terms[age] += left
+            for i in range(age + 1):
+                pending[i] += terms[i]
+                if weight_at(span, t) > 0:
+                    counts[i] += weight_at(span, t) * terms[i]
+            return True
+        if span.first[t - age]:
+            break
+        row -= N_PARTS * width
+    return False
+
+
 cdef inline void _slide_back(
     const Durations* law, double* carry, double* occupancy, const double* in_tail
 ) noexcept nogil:
@@ -139,7 +167,9 @@ cdef inline void smooth_frames(const Durations* law, Span* span) noexcept nogil:
             counts = span.counts + width + width * width + k * (2 * law.table_size + 4)
             if weight > 0:
                 counts[2 * law.table_size + 1] += weight * in_tail[k]
-            if ended[k] > 1e-15:
+            if 1e-15 < ended[k] < 1e-3 and not last and _share_briefly(law, span, t, k, s.pending, ended[k], counts):
+                occupancy[k] += ended[k]
+            elif ended[k] > 1e-15:
                 share = row[TAIL * width + k] + (0 if last else law.log_tail_hazard[k] - row[EXIT * width + k])
                 share = 0 if share < -80 else min(exp(share) * (1 if last else ended[k]), ended[k])
                 in_tail[k] += share

@@ -6,11 +6,12 @@ import numpy as np
 
 from bregman_seg.learning.births import SHORTEST, Birth, hidden_pair, is_shuffled, novel_run
 from bregman_seg.learning.learner import ANCHOR, Learner, Pace
-from bregman_seg.learning.newcomers import INTERVAL, OPENING, is_priced, newcomer
+from bregman_seg.learning.newcomers import INTERVAL, LEAST_WINDOW, LONGEST_WINDOW, OPENING, is_priced, newcomer
 from bregman_seg.learning.space import Space
 from bregman_seg.learning.tape import RECENT, Tape
 
 CHEAP = 2**13  # entries; with more, a routine search would cost more than the learning, and alarms must do
+NOTABLE = 1.0  # nats above the usual misfit; a run with no such frame could hardly pay for a state
 PATIENCE = 1000  # frames without a birth after which a mixture uses a spare component anyway
 
 
@@ -27,21 +28,27 @@ class Nursery:
 
     def watch(self, learner: Learner, tape: Tape, n_frames: int) -> int:
         """Look at frames that were just written, and return how many may pass before a search."""
-        if is_priced(learner):
-            # Halfway between the M-steps' grid, so that no one push pays for both.
-            self.wait = self.wait or INTERVAL - (learner.n_seen + INTERVAL // 2) % INTERVAL
-            n_frames = min(n_frames, self.wait)
-            self.wait -= n_frames
-            return n_frames
-        rows = slice(tape.size, tape.size + n_frames)
-        best = tape.history[rows, : learner.n_born_states].max(axis=1)
-        surprise = tape.surprise[rows] = -best - learner.model.emissions.base_measure(tape.frames[rows])
-        if self.wait is None and surprise.max() > self.alarm:
-            self.wait = int((surprise > self.alarm).argmax()) + SHORTEST
+        priced = is_priced(learner)
+        if priced and not learner.model.emissions.auto:
+            self.wait = self.wait or _until_search(learner.n_seen)
+        else:
+            rows = slice(tape.size, tape.size + n_frames)
+            best = tape.history[rows, : learner.n_born_states].max(axis=1)
+            surprise = tape.surprise[rows] = -best - learner.model.emissions.base_measure(tape.frames[rows])
+            if self.wait is None and priced and self._is_unsettled(tape):
+                self.wait = _until_search(learner.n_seen)
+            elif self.wait is None and surprise.max() > self.alarm:
+                quiet = int((surprise > self.alarm).argmax())
+                self.wait = quiet + (_until_search(learner.n_seen + quiet) if priced else SHORTEST)
         if self.wait is not None:
             n_frames = min(n_frames, self.wait)
             self.wait -= n_frames
         return n_frames
+
+    def _is_unsettled(self, tape: Tape) -> bool:
+        """Whether a run that a search would try holds a frame that fits badly."""
+        n_frames = min(max(tape.size - tape.labelled, LEAST_WINDOW), LONGEST_WINDOW)
+        return self.alarm == np.inf or tape.surprise[max(tape.size - n_frames, 0) : tape.size].max() > self.alarm
 
     def admit(self, learner: Learner, pace: Pace, tape: Tape, *, final: bool = False) -> None:
         """Give birth to a newcomer, if there is one. At the `final` frame none can wait to be heard for longer."""
@@ -55,6 +62,8 @@ class Nursery:
         if is_priced(learner):
             if self.wait == 0:
                 self.admit(learner, pace, tape)
+            if routine and learner.model.emissions.auto and tape.size >= 32:
+                self.alarm = np.sort(tape.surprise[tape.size - 32 : tape.size])[8] + NOTABLE
             return
         n_pending = min(tape.size - tape.counted, RECENT if routine else 4 * SHORTEST)
         thorough = routine and learner.n_seen >= learner.split_at
@@ -79,6 +88,11 @@ class Nursery:
             low, middle, high = np.sort(recent)[[n_pending // 4, n_pending // 2, 3 * n_pending // 4]]
             self.alarm = middle + max(4 * (high - low), 6)
         self.wait = None
+
+
+def _until_search(n_seen: int) -> int:
+    """Searches fall halfway between the M-steps' grid, so that no one push pays for both."""
+    return INTERVAL - (n_seen + INTERVAL // 2) % INTERVAL
 
 
 def _welcome(learner: Learner, pace: Pace, tape: Tape) -> None:
