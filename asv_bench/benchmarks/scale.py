@@ -47,7 +47,31 @@ def callback_delay(make: Any) -> float:
     return float(np.quantile(delays, 0.999)) * 1e3
 
 
+def arithmetic(divergence: str, n_frames: int, n_features: int, n_states: int) -> float:
+    """Return an iteration's useful multiply-adds a second, as a share of what BLAS reaches on large matrices."""
+    problem, square = make_problem(divergence, n_frames, n_features, n_states), np.ones((1000, 1000))
+    n_statistics = n_features * (1 if divergence == "kl" else 2)
+    work = n_frames * n_states * (2 * n_statistics + 3 * n_states)
+    return work / per_iteration(lambda n: problem.ours(n).fit(problem.X)) / (1e9 / seconds(lambda: square @ square))
+
+
+def bandwidth() -> float:
+    problem = make_problem("kl", 20_000, 513, 10)
+    flat = problem.X.ravel()
+    return 2 * seconds(lambda: flat @ flat) / per_iteration(lambda n: problem.ours(n).fit(problem.X))
+
+
 MEASURES = {
+    **{
+        f"share of BLAS's arithmetic rate: {size[0]}, {size[1]:,} × {size[2]} × {size[3]}": partial(arithmetic, *size)
+        for size in [
+            ("kl", 20_000, 513, 10),
+            ("gaussian_diag", 200_000, 5, 4),
+            ("gaussian_diag", 50_000, 20, 20),
+            ("gaussian_diag", 20_000, 13, 100),
+        ]
+    },
+    "share of the time that reading X twice must take: kl, 20,000 × 513 × 10": bandwidth,
     "time of an iteration on 2,000,000 × 5 × 4, over that on 200,000": growth,
     "MB that fitting 2,000,000 × 5 × 4 adds": fit_memory,
     "OnlineHSMM after 10 million frames, over after 100,000: time": partial(ageing, bs.OnlineHSMM, "time"),

@@ -17,8 +17,8 @@ import numpy as np
 from libc.math cimport log
 
 from .lanes cimport (
-    LANES, NEVER, add_logs, add_scaled, best_sum, copy, dispatched, exponentiate, fill, lanes, lane_max, larger, load,
-    logarithm, maximum, padded, scale, splat, store, subtract, total,
+    LANES, NEVER, add_logs, add_scaled, best_sum, copy, dispatched, exponentiate, fill, lane_exp, lane_max, lanes,
+    larger, load, logarithm, maximum, padded, prefetch, scale, splat, store, subtract, total,
 )
 from .products cimport Product, multiply, propagate
 from .recursion cimport Recursion, Span, is_last, weight_at
@@ -38,7 +38,7 @@ cdef inline bint _untrusted(const double* predicted, const double* trusted, Py_s
 
 
 cdef inline Py_ssize_t _filter_plainly(
-    const Transitions* a, Span* span, Py_ssize_t t, Py_ssize_t stop, const double* density, double* gain,
+    const Transitions* a, Span* span, Py_ssize_t t, Py_ssize_t stop, double* origin, double* gain,
     double* carried, double mass, double* scratch, Py_ssize_t width, bint narrow,
 ) noexcept nogil:
     """Go on until a sequence starts or a prediction is untrusted, and return that frame."""
@@ -51,19 +51,20 @@ cdef inline Py_ssize_t _filter_plainly(
     cdef const double* trusted = a.trusted
     cdef const unsigned char* first = span.first
     cdef Py_ssize_t v
-    cdef double before
+    cdef double before, top
     copy(carried, width, predicted)
     while True:
+        top = maximum(row, width)  # the densities do not wait for the frame before, so they fill that wait
         for v in range(width // LANES):
-            store(filtered + v * LANES, load(predicted + v * LANES) * load(density + v * LANES))
+            store(filtered + v * LANES, load(predicted + v * LANES) * lane_exp(load(row + v * LANES) - top))
         propagate(filtered, matrix, width, following, False)
         before, mass = mass, total(filtered, width)
         if _untrusted(following, trusted, width) or mass < 1e-250:
             break
         copy(filtered, width, row)
         copy(following, width, predicted)
-        gain[0] = mass / before
-        t, row, density, gain = t + 1, row + width, density + width, gain + 1
+        origin[0], gain[0] = top, mass / before
+        t, row, origin, gain = t + 1, row + width, origin + 1, gain + 1
         if t == stop or first[t]:
             break
     copy(predicted, width, carried)
@@ -74,13 +75,15 @@ cdef inline double _filter_in_logs(
     const double* log_predicted, double* row, double* scratch, Py_ssize_t width
 ) noexcept nogil:
     """Take one frame, and return its log-evidence."""
+    cdef double top = maximum(row, width)
+    subtract(row, width, top, row)
     add_logs(log_predicted, row, width, row)
     cdef double origin = maximum(row, width)
     subtract(row, width, origin, row)
     exponentiate(row, width, 0, scratch)
     cdef double log_mass = log(total(scratch, width))
     subtract(row, width, log_mass + 1, row)
-    return origin + log_mass
+    return top + origin + log_mass
 
 
 cdef inline void _filter(const Transitions* a, Span* span, Py_ssize_t width, bint narrow) noexcept nogil:
@@ -89,20 +92,13 @@ cdef inline void _filter(const Transitions* a, Span* span, Py_ssize_t width, bin
     cdef double* predicted = span.carry
     cdef double* log_predicted = predicted + width
     cdef double* scratch = predicted + 2 * width
-    cdef double* densities = predicted + 5 * width
     cdef double* row
     cdef double mass
     cdef bint in_logs
-    cdef Py_ssize_t i, v, n, reached, begin = span.begin, t = span.begin
+    cdef Py_ssize_t i, n, reached, begin = span.begin, t = span.begin
     while begin < span.end:
         n = min(BLOCK, span.end - begin)
         fill(gains, BLOCK, 1)
-        for i in range(n):
-            row = span.history + (begin + i) * width
-            origins[i] = maximum(row, width)
-            for v in range(width // LANES):
-                store(row + v * LANES, load(row + v * LANES) - origins[i])
-        exponentiate(span.history + begin * width, n * width, 0, densities)
         while t < begin + n:
             row = span.history + t * width
             in_logs = span.first[t] or row[-width] < 0
@@ -119,15 +115,15 @@ cdef inline void _filter(const Transitions* a, Span* span, Py_ssize_t width, bin
                 mass = total(row - width, width)
             if not _untrusted(predicted, a.trusted, width):
                 reached = _filter_plainly(
-                    a, span, t, begin + n, densities + (t - begin) * width, &gains[t - begin], predicted, mass,
-                    scratch, width, narrow,
+                    a, span, t, begin + n, &origins[t - begin], &gains[t - begin], predicted, mass, scratch, width,
+                    narrow,
                 )
                 if reached > t:
                     t = reached
                     continue
             if not in_logs:
                 logarithm(predicted, width, -log(mass), log_predicted)
-            origins[t - begin] += _filter_in_logs(log_predicted, row, scratch, width)
+            origins[t - begin] = _filter_in_logs(log_predicted, row, scratch, width)
             t += 1
         logarithm(gains, padded(n), 0, gains)
         for i in range(n):
@@ -146,25 +142,34 @@ cdef inline Py_ssize_t _smooth_plainly(
     const Transitions* a, Span* span, Py_ssize_t t, Py_ssize_t begin, double* ratios, double* carried,
     double* scratch, Py_ssize_t width, bint narrow,
 ) noexcept nogil:
-    """Go back until a sequence ends or a row is in logs, and return that frame. `ratios` comes holding predictions."""
-    cdef double registers[2 * NARROW]
+    """Go back until a sequence ends or a row is in logs, and return that frame.
+
+    `ratios` comes holding the predictions, unless rows are `narrow`: then making them here only fills a wait.
+    """
+    cdef double registers[3 * NARROW]
     cdef double* posterior = &registers[0] if narrow else scratch
     cdef double* ratio = posterior + width
     cdef const double* row
     cdef double* kept
+    cdef double* predicted
     cdef Py_ssize_t v, j
     # Locals, since a store through a pointer might change what a struct holds.
     cdef const double* weights = span.weights
     cdef const double* history = span.history
+    cdef const double* matrix = a.matrix
     cdef const double* transposed = a.transposed
     cdef const unsigned char* first = span.first
     cdef double* out = span.out + (t - span.begin) * width
     copy(carried, width, posterior)
     while True:
         row, kept = history + t * width, ratios + (t - begin) * width
+        predicted = ratio + width if narrow else kept
+        if narrow:
+            prefetch(row - BLOCK * width)
+            propagate(row, matrix, width, predicted, False)
         for v in range(width // LANES):
             j = v * LANES
-            store(ratio + j, load(posterior + j) * (splat(1) / larger(load(kept + j), splat(1e-280))))
+            store(ratio + j, load(posterior + j) * (splat(1) / larger(load(predicted + j), splat(1e-280))))
         scale(ratio, width, 1 if weights == NULL else weights[t], kept)
         propagate(ratio, transposed, width, posterior, False)
         for v in range(width // LANES):
@@ -193,7 +198,10 @@ cdef inline void _smooth(const Transitions* a, Span* span, Py_ssize_t width, bin
         begin = max(span.begin, t + 1 - BLOCK)
         n, rows = t + 1 - begin, span.history + begin * width
         earlier = <const char*>(span.history + max(begin - BLOCK, 0) * width)
-        multiply(Product(n, a.n_states, width, rows, width, 1, a.matrix, width, zeros, 0, ratios, width, earlier, step))
+        if not narrow:
+            multiply(
+                Product(n, a.n_states, width, rows, width, 1, a.matrix, width, zeros, 0, ratios, width, earlier, step)
+            )
         while t >= begin:
             if not is_last(span, t) and span.history[t * width] >= 0:
                 t = _smooth_plainly(a, span, t, begin, ratios, posterior, scratch, width, narrow)
@@ -280,8 +288,8 @@ cdef class MarkovRecursion(Recursion):
             logs = np.full((self.width, self.width), NEVER)
             logs[:self.n_states, :self.n_states] = log_weights
             self.arcs.log_matrix, self.arcs.log_transposed = self.keep(logs), self.keep(logs.T)
-        self.forward_size = (5 + BLOCK) * self.width
-        self.backward_size = self.forward_size + self.width * self.width
+        self.forward_size = 5 * self.width
+        self.backward_size = (5 + BLOCK + self.width) * self.width
 
     cdef void run_forward(self, Span* span, bint best) noexcept nogil:
         if best:

@@ -9,14 +9,15 @@ from libc.string cimport memmove
 
 from .cohorts cimport ENTRY, EXIT, GAIN, N_PARTS, SLIDE, TAIL, Durations, buffer_size, recall, stayed_in_tail
 from .lanes cimport (
-    LANES, NEVER, add_logs, add_scaled, best_sum, copy, dot, exponentiate, fill, lanes, load, maximum, padded, scale,
-    splat, store, total,
+    LANES, NEVER, add_logs, add_scaled, best_sum, copy, dot, exponentiate, fill, lanes, load, maximum, padded,
+    prefetch, scale, splat, store, total,
 )
 from .recursion cimport Span, is_last, weight_at
 from .transitions cimport step_backward
 
 cdef enum:
-    BRIEF = 4
+    BRIEF = 8
+    AHEAD = 24  # frames by which the history is fetched early
 
 
 cdef struct Starts:
@@ -92,7 +93,7 @@ cdef inline double _share(
 cdef inline bint _share_briefly(
     const Durations* law, const Span* span, Py_ssize_t t, Py_ssize_t k, double* pending, double ended, double* counts
 ) noexcept nogil:
-    """Do the same if all but a negligible part of what `ended` lasted a frame or two, as a slight doubt does."""
+    """Do the same if all but a negligible part of what `ended` lasted a few frames, as a slight doubt does."""
     cdef double terms[BRIEF]
     cdef Py_ssize_t i, age, width = law.arcs.width
     cdef const double* row = span.history + t * N_PARTS * width + k
@@ -139,11 +140,13 @@ cdef inline void smooth_frames(const Durations* law, Span* span) noexcept nogil:
     cdef double* out
     cdef double* counts
     cdef double weight, share
-    cdef bint last
+    cdef bint last, any_started = True
     cdef Starts s
     for t in range(span.end - 1, span.begin - 1, -1):
         row, out = span.history + t * N_PARTS * width, span.out + (t - span.begin) * width
         last, weight = is_last(span, t), weight_at(span, t)
+        for k in range(N_PARTS * width // 8 + 1 if t > AHEAD else 0):
+            prefetch(row - AHEAD * N_PARTS * width + 8 * k)
         if last:
             fill(span.carry + 4, 4 * width, 0)
             for k in range(law.arcs.n_states):
@@ -154,12 +157,13 @@ cdef inline void smooth_frames(const Durations* law, Span* span) noexcept nogil:
             if position == SLIDE:
                 _slide_back(law, span.carry, occupancy, in_tail)
                 position = 0
-            if maximum(started, width) > 1e-15:
+            if any_started:
                 step_backward(law.arcs, row + EXIT * width, started, ended, weight, span.counts + width, ended + width)
             else:
                 fill(ended, width, 0)
         fill(out, width, 0)
         fill(started, width, 0)
+        any_started = False
         for k in range(law.arcs.n_states):
             if occupancy[k] == 0 and ended[k] <= 1e-15:
                 continue
@@ -190,6 +194,7 @@ cdef inline void smooth_frames(const Durations* law, Span* span) noexcept nogil:
                 if weight > 0:
                     counts[law.table_size + law.horizons[k] - 1] += weight * share
             started[k] = s.pending[0]
+            any_started |= started[k] > 1e-15
             occupancy[k] -= started[k]
             if occupancy[k] < 1e-15:
                 occupancy[k] = in_tail[k] = 0

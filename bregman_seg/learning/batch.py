@@ -8,7 +8,7 @@ import numpy as np
 
 from bregman_seg.learning.corpus import Corpus, Part
 from bregman_seg.learning.model import Model, Statistics
-from bregman_seg.learning.passes import base_measures, expect
+from bregman_seg.learning.passes import Spares, base_measures, expect
 
 
 class Schedule(NamedTuple):
@@ -41,8 +41,9 @@ def base_measure(model: Model, corpus: Corpus) -> float:
 def run_em(model: Model, corpus: Corpus, schedule: Schedule, constant: float = 0.0) -> Fit:
     """Alternate E-steps, mapped over the corpus, and M-steps. `constant` is added to the log-likelihood."""
     bounds: list[float] = []
+    spares = Spares()
     while True:
-        results = corpus.map(partial(expect, model))
+        results = corpus.map(partial(expect, model, spares))
         statistics = reduce(Statistics.plus, (result.statistics for result in results))
         bounds.append(
             (sum(result.log_likelihood for result in results) + constant + model.log_prior()) / corpus.n_frames

@@ -1,6 +1,7 @@
 """Run a model over one part, in blocks that stay in cache and let Ctrl-C through."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -22,13 +23,37 @@ class Expectation(NamedTuple):
     log_likelihood: float
 
 
+class Spares(list[np.ndarray]):
+    """Histories that E-steps have finished with. They are not sent to another process."""
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Spares, ()
+
+    def take(self, size: int) -> np.ndarray:
+        """Return memory for at least this many entries."""
+        with suppress(IndexError):  # another thread may take the last one first
+            if len(memory := self.pop()) >= size:
+                return memory
+            del memory
+        return aligned_empty(1, size)[0]
+
+
 class Sweep:
     """The forward pass over a part, which the other passes start from.
 
-    `evidence`, if given, receives each frame's log p(x_t | past), less the base measure.
+    `evidence`, if given, receives each frame's log p(x_t | past), less the base measure. The history takes its memory
+    from `spares` if one there is large enough: fresh pages would cost a tenth of an E-step.
     """
 
-    def __init__(self, model: Model, part: Part, *, best: bool = False, evidence: np.ndarray | None = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        part: Part,
+        *,
+        best: bool = False,
+        evidence: np.ndarray | None = None,
+        spares: Spares | None = None,
+    ) -> None:
         self.model, self.X, self.first = model, part.frames(), part.first()
         self.recursion = recursion = model.chain.recursion
         if len(part) * recursion.row_size > MAX_HISTORY:
@@ -39,7 +64,8 @@ class Sweep:
         work = recursion.width * (model.emissions.n_statistics + recursion.width + recursion.reach)
         step = min(max(min(BLOCK_ENTRIES // recursion.width, BLOCK_WORK // work) // 48 * 48, 48), len(part))
         self.blocks = [(begin, min(begin + step, len(part))) for begin in range(0, len(part), step)]
-        self.history = aligned_empty(len(part), recursion.row_size)
+        self.memory = (Spares() if spares is None else spares).take(len(part) * recursion.row_size)
+        self.history = self.memory[: len(part) * recursion.row_size].reshape(len(part), -1)
         self.log_likelihood = 0.0
         carry, gains = np.zeros(recursion.forward_size), np.zeros(step)
         for begin, end in self.blocks:
@@ -68,12 +94,13 @@ class Sweep:
             yield begin, end, out[: end - begin]
 
 
-def expect(model: Model, part: Part) -> Expectation:
+def expect(model: Model, spares: Spares, part: Part) -> Expectation:
     """The E-step."""
-    sweep = Sweep(model, part)
+    sweep = Sweep(model, part, spares=spares)
     sums, counts = model.emissions.new_sums(), np.zeros(sweep.recursion.counts_size)
     for begin, end, posteriors in sweep.posteriors(counts):
         model.emissions.accumulate(sweep.X[begin:end], posteriors, sums)
+    spares.append(sweep.memory)
     return Expectation(Statistics(model.emissions.moments(sums), model.chain.unpack(counts)), sweep.log_likelihood)
 
 
