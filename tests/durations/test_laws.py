@@ -25,7 +25,6 @@ FRAMES = np.arange(-1, 3000)
         (Empirical([1], tail=0.75), stats.geom(0.25)),
         (Empirical([5, 1, 1, 0], minimum=2), stats.randint(2, 4)),
     ],
-    ids=repr,
 )
 def test_laws_equal_scipy(law, expected):
     assert_allclose(law.pmf(FRAMES), expected.pmf(FRAMES), rtol=1e-9, atol=1e-300)
