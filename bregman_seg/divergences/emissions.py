@@ -175,10 +175,6 @@ class Emissions(Derived):
         """The M-step. A state with no frames keeps its mean."""
         return self.family.maximise(self, moments, fixed)
 
-    def with_means(self, means: np.ndarray) -> "Emissions":
-        """Return emissions with any number of new means, and starting covariances."""
-        return replace(self, means=means, covariances=self.family.initial_covariances(self.calibration, len(means)))
-
     def take(self, states: np.ndarray) -> "Emissions":
         """Return the emissions of these states."""
         covariances = None if self.covariances is None else self.covariances[states]
