@@ -57,7 +57,7 @@ cdef inline void step_backward(
     cdef double* x = scratch
     cdef double* inflow = scratch + width
     cdef double* ratio = scratch + 2 * width
-    cdef double flow, log_total
+    cdef double flow, share, log_total
     exponentiate(log_x, width, maximum(log_x, width), x)
     propagate(x, a.matrix, width, inflow, False)
     for j in range(width):
@@ -76,9 +76,14 @@ cdef inline void step_backward(
             log_total = log_inflow(a, log_x, j)
             if log_total <= NEVER:
                 continue
+            share = 0  # at huge magnitudes rounding takes the log of a tie's sum for the log of one term
             for arc in range(a.first_arc[j], a.first_arc[j + 1]):
                 i = a.sources[arc]
-                flow = arrived[j] * exp(log_x[i] + a.log_transposed[j * width + i] - log_total)
+                ratio[i] = exp(log_x[i] + a.log_transposed[j * width + i] - log_total)
+                share += ratio[i]
+            for arc in range(a.first_arc[j], a.first_arc[j + 1]):
+                i = a.sources[arc]
+                flow = arrived[j] * ratio[i] / share
                 left[i] += flow
                 if weight > 0:
                     counts[i * width + j] += weight * flow

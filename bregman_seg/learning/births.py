@@ -90,7 +90,7 @@ def hidden_pair(space: Space, centres: np.ndarray, rng: np.random.RandomState, *
             continue
         own = space.subset(rows)
         halves = own.divergences(bisect(own.subset(slice(0, None, 2)), rng).centres)
-        sides = halves @ [1, -1]
+        sides = halves @ [1, -1] / max(halves.max(), 1e-300)
         second, held = sides > 0, sides[1::2]
         groups = held[held > 0], held[held <= 0]
         if min(map(len, groups)) < 2:

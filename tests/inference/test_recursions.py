@@ -180,3 +180,11 @@ def test_kernels_refuse_arrays_of_the_wrong_size():
         recursion.forward(history, first, 0, 3, np.zeros(1), evidence)
     with pytest.raises(ValueError, match="disagree"):
         MarkovRecursion(np.ones(2), np.ones((1, 1)))
+
+
+@pytest.mark.parametrize("semi", [False, True])
+def test_posteriors_sum_to_one_where_scores_are_too_large_to_break_a_tie(semi):
+    transmat = np.array([[1, 0, 0, 0], [0, 0, 0, 1], [0, 0, 0, 1], [0, 0, 0, 1.0]])
+    recursion = kernel(np.array([0.2, 0.4, 0.4, 0]), transmat, [np.ones(1)] * 4, semi)
+    scores = np.array([[0, -1e30, -1e30, 0], [-1e60, 0, 0, 0]])
+    assert_allclose(backward(recursion, *forward(recursion, scores)[:2])[0], [[0, 0.5, 0.5, 0], [0, 0, 0, 1]])

@@ -69,6 +69,13 @@ def test_awkward_data_and_parameters_never_give_nan(model, X, data):
     assert_sound(fitted.partial_fit(X[:, ::-1]), X)
 
 
+@pytest.mark.parametrize("divergence", ["kl", "gaussian_diag"])
+def test_a_start_from_segments_takes_huge_values(divergence):
+    X = np.repeat([[1e40, 1, 0], [1, 1e-40, 1e40]], 20, axis=0)
+    model = BregmanHMM(2, divergence=divergence, concentration=1e3, init="segments").fit(X)
+    assert_array_equal(model.labels_, np.repeat([0, 1], 20))
+
+
 def test_a_scatter_that_rounds_below_zero_gives_a_positive_covariance():
     X = np.array([[0], [0], [1e40], [0], [0]])
     assert_sound(make(BregmanHMM, 2, divergence="gaussian_full", max_iter=4).fit([X, X[:1]]).partial_fit(X), X)

@@ -66,7 +66,8 @@ def _frames(blueprint: Blueprint, calibration: Calibration, sample: Part) -> tup
     concentration = CHANGE / spread if spread else 1.0
     if blueprint.concentration and not isinstance(blueprint.family, Gaussian):
         concentration = blueprint.concentration
-    return frames._replace(points=(points * np.sqrt(concentration)).astype(np.float32)), concentration
+    points = np.clip(points * np.sqrt(concentration), -1e12, 1e12)  # so that sums of squares fit in float32
+    return frames._replace(points=points.astype(np.float32)), concentration
 
 
 def _embed(blueprint: Blueprint, calibration: Calibration, X: np.ndarray) -> np.ndarray:
