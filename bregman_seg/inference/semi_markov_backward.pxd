@@ -181,9 +181,10 @@ cdef inline void smooth_frames(const Durations* law, Span* span) noexcept nogil:
                 if weight > 0 and not last:
                     counts[2 * law.table_size] += weight * share
                 if ended[k] - share > 1e-15:
-                    occupancy[k] += _share(
-                        law, span, t, k, position, ended[k] - share, last, counts + last * law.table_size
-                    )
+                    share = ended[k] - share
+                    occupancy[k] += share
+                    # Only rounding at huge magnitudes, or a law that changed, leaves mass that no cohort can take.
+                    in_tail[k] += share - _share(law, span, t, k, position, share, last, counts + last * law.table_size)
             out[k] = occupancy[k] if occupancy[k] > 1e-14 else 0
             if in_tail[k] > 0:
                 share = in_tail[k]
@@ -198,7 +199,11 @@ cdef inline void smooth_frames(const Durations* law, Span* span) noexcept nogil:
             occupancy[k] -= started[k]
             if occupancy[k] < 1e-15:
                 occupancy[k] = in_tail[k] = 0
-        scale(out, width, 1 / max(total(out, width), 1e-300), out)
+        share = total(out, width)
+        if share > 0:
+            scale(out, width, 1 / share, out)
+        else:  # scores so far apart that their rounding alone ruled out every path; the filter still stands
+            copy(row, width, out)
         if span.first[t] and weight > 0:
             add_scaled(out, width, weight, span.counts)
         position += 1

@@ -261,3 +261,10 @@ def test_a_model_that_cannot_fit_in_memory_is_refused_with_the_limit():
         with pytest.raises(ValueError, match="limit"):
             model.fit(X)
         assert not hasattr(model, "means_")
+
+
+def test_a_path_forced_through_absurd_frames_still_has_probabilities():
+    X = np.repeat([[2, 0], [1e12, 1e40], [1e-12, 2]], [30, 30, 1], axis=0)
+    structure = {"topology": "left_to_right", "background": True, "n_substates": 2, "max_duration": 1}
+    model = OnlineHSMM(2, concentration=1e-3, duration="empirical", prior_strength=0, **structure)
+    assert_sound(model.fit([X, X[:1]]).partial_fit(X[:, ::-1]), X)
