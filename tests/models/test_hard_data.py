@@ -267,4 +267,6 @@ def test_a_path_forced_through_absurd_frames_still_has_probabilities():
     X = np.repeat([[2, 0], [1e12, 1e40], [1e-12, 2]], [30, 30, 1], axis=0)
     structure = {"topology": "left_to_right", "background": True, "n_substates": 2, "max_duration": 1}
     model = OnlineHSMM(2, concentration=1e-3, duration="empirical", prior_strength=0, **structure)
-    assert_sound(model.fit([X, X[:1]]).partial_fit(X[:, ::-1]), X)
+    for seed in range(12):
+        noisy = X * (1 + 1e-9 * np.random.default_rng(seed).random(X.shape))
+        assert_sound(model.fit([noisy, noisy[:1]]).partial_fit(noisy[:, ::-1]), noisy)
