@@ -95,7 +95,7 @@ class Family(BaseEstimator, ABC):
 
     def information(self, emissions: "Emissions", moments: "Moments") -> np.ndarray:
         """Return how many typical frames each state's moments are worth."""
-        return moments.weight.max(axis=1)
+        return moments.sizes
 
     def steady(self, emissions: "Emissions", moments: "Moments") -> "Moments":
         """Return moments that are safe to predict from, where a stream has so far given a state few frames."""

@@ -6,11 +6,11 @@ from scipy.special import gammaln
 from bregman_seg.divergences.emissions import Calibration, Emissions
 from bregman_seg.divergences.family import Coefficients
 from bregman_seg.divergences.moments import Moments
-from bregman_seg.divergences.nonnegative import NonNegative, clipped_log
+from bregman_seg.divergences.nonnegative import Counting, clipped_log
 from bregman_seg.inference.rows import log_factorial_sums, log_sums
 
 
-class KullbackLeibler(NonNegative):
+class KullbackLeibler(Counting):
     """D(x, sum(x) * mean), for means that sum to 1: it compares shapes, and weighs each frame by its sum."""
 
     name = "kl"
@@ -53,10 +53,6 @@ class KullbackLeibler(NonNegative):
         if frames is means and concentration in (None, 1):
             return calibration._replace(center=100 * calibration.center, counts=True)
         return calibration
-
-    def has_counts(self, X: np.ndarray) -> bool:
-        """Whether the frames are whole numbers."""
-        return not np.isnan(log_factorial_sums(X)).any()
 
     def count_measure(self, X: np.ndarray, potential: np.ndarray) -> np.ndarray | float:
         """Return the multinomial log-probability of each frame of counts under its own proportions."""

@@ -16,6 +16,11 @@ class Moments(NamedTuple):
     mean: np.ndarray
     scatter: np.ndarray | None
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """How many frames each state has, by its best observed feature."""
+        return self.weight.max(axis=1)
+
     def plus(self, other: "Moments") -> "Moments":
         """Return the moments of both sets of frames."""
         weight = self.weight + other.weight

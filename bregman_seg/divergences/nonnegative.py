@@ -3,7 +3,7 @@
 import numpy as np
 
 from bregman_seg.divergences.base import Divergence
-from bregman_seg.inference.rows import extent
+from bregman_seg.inference.rows import extent, log_factorial_sums
 
 LOG_OF_ZERO = -1e9  # rules a state out, yet leaves the other bins their say when it rules out all
 
@@ -38,3 +38,11 @@ class NonNegative(Divergence):
         least = np.minimum(np.where(X > 0, X, np.inf).min(axis=0), X.mean(axis=0))
         used = least > 0
         return np.where(used, least, least[used].min() if used.any() else 1e-12)
+
+
+class Counting(NonNegative):
+    """A divergence that is an exact distribution of whole numbers."""
+
+    def has_counts(self, X: np.ndarray) -> bool:
+        """Whether the frames are whole numbers."""
+        return not np.isnan(log_factorial_sums(X)).any()

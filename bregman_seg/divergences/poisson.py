@@ -3,11 +3,11 @@
 import numpy as np
 
 from bregman_seg.divergences.emissions import Emissions
-from bregman_seg.divergences.nonnegative import NonNegative, clipped_log
+from bregman_seg.divergences.nonnegative import Counting, clipped_log
 from bregman_seg.inference.rows import log_factorial_sums, log_sums
 
 
-class GeneralisedKL(NonNegative):
+class GeneralisedKL(Counting):
     """The sum of x log(x / mean) - x + mean: it compares shape and level, and takes non-integers too."""
 
     name = "poisson"
@@ -24,10 +24,6 @@ class GeneralisedKL(NonNegative):
     def gradient(self, X: np.ndarray) -> np.ndarray:
         """Return log x."""
         return clipped_log(X)
-
-    def has_counts(self, X: np.ndarray) -> bool:
-        """Whether the frames are whole numbers."""
-        return not np.isnan(log_factorial_sums(X)).any()
 
     def count_measure(self, X: np.ndarray, potential: np.ndarray) -> np.ndarray | float:
         """Return the Poisson log-probability of each frame of counts under itself as the rates."""

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bregman_seg.divergences import Moments
 from bregman_seg.learning.blueprint import Blueprint
 from bregman_seg.learning.chains import Counts, SemiMarkov
 from bregman_seg.learning.model import Model, Statistics
@@ -115,7 +114,7 @@ class Learner:
 
     def anchor(self) -> None:
         """Let each born state's present parameters stand in for the frames that it lacks."""
-        lacking = np.maximum(ANCHOR - _sizes(self.statistics.moments), 0) * (self.model.labels < self.n_born)
+        lacking = np.maximum(ANCHOR - self.statistics.moments.sizes, 0) * (self.model.labels < self.n_born)
         if lacking.max() > 1e-6:
             extra = Statistics(self.model.emissions.as_moments(lacking), self.model.chain.as_counts(lacking))
             self.settled = self.settled.plus(extra)
@@ -154,7 +153,7 @@ class Learner:
         """Start a label anew from these frames. If it is the next unborn one, it is born."""
         self.settle()
         emissions, states = self.model.emissions, self.model.labels == label
-        emissions = emissions.family.reseed(emissions, states, frames, _sizes(self.settled.moments))
+        emissions = emissions.family.reseed(emissions, states, frames, self.settled.moments.sizes)
         if self.blueprint.covariances is not None:  # given ones are to start from, and may be fixed
             emissions = replace(emissions, covariances=self.model.emissions.covariances)
         chain, (moments, counts) = self.model.chain, self.settled
@@ -169,8 +168,4 @@ class Learner:
 
     def sizes(self) -> np.ndarray:
         """Return how many frames each hidden state rests on."""
-        return _sizes(self.statistics.moments)
-
-
-def _sizes(moments: Moments) -> np.ndarray:
-    return moments.weight.max(axis=1)
+        return self.statistics.moments.sizes

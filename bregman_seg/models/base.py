@@ -13,6 +13,11 @@ from bregman_seg.models.inputs import is_list
 from bregman_seg.models.streaming import StreamingMixin
 
 
+def next_lineage(before: Any) -> int:
+    """Return the number by which open streams tell a new fit from the learner `before` it, which may be None."""
+    return 0 if before is None else before.lineage + 1
+
+
 class _OneSequence(TransformerMixin, BaseEstimator):
     """The `transform` that scikit-learn wraps for ``set_output``, which cannot hold a list."""
 

@@ -18,6 +18,7 @@ from bregman_seg.learning.model import numbers_by_appearance
 from bregman_seg.learning.online import OnlineDriver
 from bregman_seg.learning.resume import retune, taught, warm_model
 from bregman_seg.learning.search import fit_cold
+from bregman_seg.models.base import next_lineage
 from bregman_seg.models.inputs import Domain, Input, read_input, refuse_positional_lengths
 from bregman_seg.models.known import all_names, find_background, read_known
 from bregman_seg.models.probabilistic import ProbabilisticModel
@@ -236,10 +237,7 @@ class EMModel(ProbabilisticModel):
             for piece in labels:
                 numbers.take(piece, out=piece, mode="clip")
         blueprint = replace(blueprint, n_labels=model.n_labels, background=model.background)
-        n_frames, lineage = (
-            data.corpus.n_frames,
-            vars(self)["_learner"].lineage + 1 if self.__sklearn_is_fitted__() else 0,
-        )
+        n_frames, lineage = data.corpus.n_frames, next_lineage(vars(self).get("_learner"))
         self._learner = Learner(
             blueprint, model, model.n_labels, statistics, n_seen=n_frames, n_batch=n_frames, lineage=lineage
         )
@@ -291,7 +289,7 @@ class OnePassMixin(EMModel):
             if known_states is not None:
                 self._teach(X, lengths, known_states)
             self.labels_ = self._pass_over(X, lengths)
-            self._learner.lineage = 0 if before is None else before.lineage + 1
+            self._learner.lineage = next_lineage(before)
             self.n_iter_ = 1
         return self
 

@@ -13,7 +13,7 @@ from bregman_seg.learning.centres import Centres
 from bregman_seg.learning.frames import Frames
 from bregman_seg.learning.lloyd import Lloyd, Outcome, number_by_appearance, partition_for
 from bregman_seg.learning.workers import spread
-from bregman_seg.models.base import SequenceModel
+from bregman_seg.models.base import SequenceModel, next_lineage
 from bregman_seg.models.inputs import Domain, Input, read_input, refuse_positional_lengths
 from bregman_seg.models.settings import MAX_COMPONENTS, MAX_TABLE, as_array, check_means, check_n_jobs
 from bregman_seg.models.streaming import LabelStream
@@ -109,7 +109,7 @@ class HardModel(SequenceModel):
             outcome = self._optimise(frames, divergence, start)
             self._learner = centres = outcome.centres
             centres.n_seen = centres.born_at = len(frames)
-            centres.lineage = 0 if before is None else before.lineage + 1
+            centres.lineage = next_lineage(before)
             centres.penalty_weight = np.inf if np.any(centres.penalty) else 0.0
             self.reset_stream()
             self.labels_, self.inertia_ = data.gather(frames.split(outcome.labels)), outcome.objective
