@@ -2,24 +2,17 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from types import SimpleNamespace
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any, Self
 
 import av
 import numpy as np
 import soxr
 
-from bregman_seg.io.container import Track, check_last_ogg_page
-from bregman_seg.io.pcm import (
-    BLOCK_SAMPLES,
-    SAMPLE_BYTES,
-    RawFormat,
-    believed_size,
-    bytes_left,
-    decode_pcm,
-    read_wav_header,
-)
+from bregman_seg.io.byte_source import ByteSource
+from bregman_seg.io.headers import Header, read_header
+from bregman_seg.io.pcm import BLOCK_SAMPLES, SAMPLE_BYTES, RawFormat, decode_pcm
+from bregman_seg.io.track import open_tracks, samples_of
 from bregman_seg.parameters import check_integer, check_number, check_option
 from bregman_seg.samples import is_path
 
@@ -33,8 +26,8 @@ class AudioReader:
     """Decode a recording block by block, in bounded memory.
 
     Iterating gives float32 blocks of shape (n_samples, n_channels), once through. A pipe gives its samples as soon as
-    they arrive. A file that cannot be decoded, or that ends clearly before the length it declares, raises a
-    ValueError that names it.
+    they arrive. Samples lie where their timestamps say, so a dropout is silence. A file that cannot be decoded, or that
+    ends clearly before the length it declares, raises a ValueError that names it.
 
     Parameters
     ----------
@@ -43,7 +36,7 @@ class AudioReader:
     channel : int, optional
         The one channel to keep, counted from 0. By default all are kept.
     raw : RawFormat, optional
-        How to read `source` as raw PCM, unless it starts with a WAV header.
+        How to read `source` as raw PCM, unless it starts with the header of WAV or another uncompressed format.
 
     Attributes
     ----------
@@ -52,7 +45,8 @@ class AudioReader:
     n_channels : int
         Number of columns in each block.
     duration : float or None
-        The length that the file declares, in seconds; None where it declares none.
+        The length that the file declares, in seconds; None where it declares none. A video may declare the length of
+        its picture, and files that were joined that of one part.
 
     Examples
     --------
@@ -75,41 +69,39 @@ class AudioReader:
             check_integer(raw.n_channels, "The raw number of channels", 1)
             check_option(raw.encoding, "The raw encoding", SAMPLE_BYTES)
         self._name = os.fspath(source) if is_path(source) else getattr(source, "name", "the audio stream")
-        self._n_read = 0
+        self._n_read = self._n_declared = 0  # a compressed track checks its own length
         with ExitStack() as self._resources:
             file = self._resources.enter_context(open(source, "rb")) if is_path(source) else source
-            self._pipe = _Rewindable(file)
             with self._naming_faults():
-                pieces = self._open(file, self._pipe, raw)
+                pieces = self._open(ByteSource(file), raw)
                 self._check_limits()
             self._blocks = self._checked(pieces, BLOCK_SAMPLES // self.n_channels if file.seekable() else 1)
             self._resources = self._resources.pop_all()
         if channel is not None:
             self.n_channels = 1
 
-    def _open(self, file: Any, pipe: "_Rewindable", raw: RawFormat | None) -> Iterable[np.ndarray]:
-        header = read_wav_header(pipe.read_and_keep)
-        if not pipe.kept:
+    def _open(self, source: ByteSource, raw: RawFormat | None) -> Iterable[np.ndarray]:
+        if not source.peek(0, 1):
             raise ValueError("it is empty")
-        n_bytes = believed_size(file, header.n_bytes) if header else None
-        if form := header.format if header else raw:
-            if header:
-                pipe.kept.clear()
+        form, n_bytes, trailer = read_header(source) or Header(raw, None)
+        if form:
+            source.history = 0
             self.sr, self.n_channels = form.sr, form.n_channels
-            self._n_declared, self._slack = n_bytes and n_bytes // max(1, form.frame_bytes), 0
-            return decode_pcm(pipe.read, form, n_bytes)
-        if file.seekable():
-            if n_bytes and (n_left := bytes_left(file)) < n_bytes:
-                raise ValueError(f"it is truncated: it declares {n_bytes:,} bytes of sound and holds {n_left:,}")
-            if pipe.kept.startswith(b"OggS"):
-                check_last_ogg_page(file)
-            file.seek(-len(pipe.kept), os.SEEK_CUR)
-        # FFmpeg is not told the name, so only the content decides how a file is read.
-        track = Track(SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell) if file.seekable() else pipe)
-        self._resources.callback(track.close)
-        self.sr, self.n_channels = track.sr, track.n_channels
-        self._n_declared, self._slack = track.n_declared, track.slack
-        return track
+            self._n_declared = (n_bytes or 0) // max(1, form.frame_bytes)
+            self.duration = self._n_declared / self.sr if self._n_declared and self.sr else None
+            return decode_pcm(source, form, n_bytes, trailer)
+        sound = range(source.tell(), source.tell() + (n_bytes or 0))
+        if source.size is not None:
+            _check_holds(source, sound)
+        tracks = self._resources.enter_context(closing(open_tracks(source)))
+        first = next(tracks)
+        self.sr, self.n_channels, self.duration = first.sr, first.n_channels, first.duration
+
+        def pieces() -> Iterator[np.ndarray]:
+            yield from samples_of(first, tracks)
+            _check_holds(source, sound)  # a pipe shows this only at its end
+
+        return pieces()
 
     def _check_limits(self) -> None:
         if not 1 <= self.sr <= MAX_SR:
@@ -118,7 +110,6 @@ class AudioReader:
             raise ValueError(f"its {self.n_channels} channels are outside the limits of 1 to {MAX_CHANNELS}")
         if self._channel is not None and self._channel >= self.n_channels:
             raise ValueError(f"it has {self.n_channels} channel(s), counted from 0, so no channel {self._channel}")
-        self.duration = self._n_declared / self.sr if self._n_declared else None
         if self.duration and self.duration > 3600 * MAX_HOURS:
             raise ValueError(f"it declares {self.duration / 3600:,.0f} hours, past the limit of {MAX_HOURS}")
 
@@ -132,7 +123,7 @@ class AudioReader:
                     raise ValueError(f"it holds NaN or infinity, first at {row / self.sr:.3f} s")
                 self._n_read += len(block)
                 yield block
-            if self._n_read < (self._n_declared or 0) - self._slack:
+            if self._n_read < self._n_declared:
                 held = self._n_read / self.sr
                 raise ValueError(f"it is truncated or damaged: it declares {self.duration:.3f} s, holds {held:.3f} s")
             if not self._n_read:
@@ -147,9 +138,6 @@ class AudioReader:
             raise ValueError(f"Cannot read {self._name}: {cause} ({error.strerror}).") from error
         except ValueError as error:
             raise ValueError(f"Cannot read {self._name}: {error}.") from error
-        finally:
-            if self._pipe.interrupted:
-                raise KeyboardInterrupt from None
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return self._blocks
@@ -210,6 +198,12 @@ def load_audio(path: Any, *, sr: float | None = None, channel: int | None = None
     return samples[:, 0] if reader.n_channels == 1 else samples, sr
 
 
+def _check_holds(source: ByteSource, sound: range) -> None:
+    """Refuse a file that ends before the bytes in which its header says that the sound lies."""
+    if sound and (n_held := source.count_up_to(sound.stop) - sound.start) < len(sound):
+        raise ValueError(f"it is truncated: it declares {len(sound):,} bytes of sound and holds {max(0, n_held):,}")
+
+
 def _check_loadable(reader: AudioReader, n_bytes: float) -> None:
     if n_bytes > MAX_LOADED_BYTES:
         raise ValueError(
@@ -237,28 +231,3 @@ def _as_float32(samples: np.ndarray) -> np.ndarray:
             return samples.astype(np.float32, copy=False)
     scaled = np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=np.float32)
     return scaled - 1 if samples.dtype.kind == "u" else scaled
-
-
-class _Rewindable:
-    """A file whose first bytes can be read twice, even if it is a pipe."""
-
-    def __init__(self, file: Any) -> None:
-        self._read_some = getattr(file, "read1", file.read)
-        self.kept = bytearray()
-        self.interrupted = False
-
-    def read_and_keep(self, size: int) -> bytes:
-        start = len(self.kept)
-        while (missing := start + size - len(self.kept)) and (fresh := self._read_some(missing)):
-            self.kept += fresh
-        return bytes(self.kept[start:])
-
-    def read(self, size: int) -> bytes:
-        """Return up to `size` bytes, waiting only if there are none."""
-        again = bytes(self.kept[:size])
-        del self.kept[:size]
-        try:
-            return again or (b"" if self.interrupted else self._read_some(size))
-        except KeyboardInterrupt:  # PyAV would swallow it, so the input ends and the reader raises it
-            self.interrupted = True
-            return b""

@@ -71,21 +71,35 @@ def encode_audio(
                     block = block.mean(axis=1, keepdims=True)
                 layout = {1: "mono", 2: "stereo"}.get(block.shape[1], f"{block.shape[1]} channels")
                 if stream is None:
-                    stream = container.add_stream(codec, rate, layout=layout, bit_rate=bit_rate or 0)
+                    stream = container.add_stream(codec, rate, layout=layout)
+                    stream.codec_context.bit_rate = bit_rate or 0
                     if format == "flac":
-                        stream.format = "s32"  # 24 bits, where the default is 16
+                        stream.codec_context.format = "s32"  # 24 bits, where the default is 16
                 frame = av.AudioFrame.from_ndarray(
                     np.ascontiguousarray(block, np.float32).reshape(1, -1), "flt", layout
                 )
                 # Timestamps let the container state the encoder's delay.
                 frame.sample_rate, frame.time_base, frame.pts = round(sr), Fraction(1, round(sr)), n_written
                 n_written += len(block)
-                container.mux(stream.encode(frame))
+                container.mux(_with_whole_delay(stream.encode(frame), format))
             if stream is None:
                 raise ValueError("There are no samples to write.")
-            container.mux(stream.encode(None))
+            container.mux(_with_whole_delay(stream.encode(None), format))
     except av.FFmpegError as error:
         raise ValueError(f"Cannot write this audio as {format} ({error.strerror}); WAV takes any.") from error
+
+
+def _with_whole_delay(packets: list[av.Packet], format: str) -> list[av.Packet]:
+    """Have an MP3's first packet state all of the encoder's delay, since the header is written from that one alone.
+
+    Below 32 kHz the delay is longer than a packet, and FFmpeg 9 divides it between two.
+    """
+    for packet in packets:
+        if format == "mp3" and packet.pts and packet.pts < 0 and packet.has_sidedata("skip_samples"):
+            skip = packet.get_sidedata("skip_samples")
+            skip.update((-packet.pts).to_bytes(4, "little") + bytes(skip)[4:])
+            packet.set_sidedata(skip)
+    return packets
 
 
 def clip_paths(segmentation: Segmentation, folder: Any, prefix: str) -> list[Path]:

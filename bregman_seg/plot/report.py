@@ -88,8 +88,8 @@ def write_report(
     if is_path(audio) and os.path.exists(path) and os.path.samefile(audio, path):
         raise ValueError(f"The report would replace its own recording, {path}: choose another path.")
     sound = Sound(audio, sr, channel)
-    if sound.duration > 3600 * MAX_HOURS:
-        raise ValueError(f"A report of {sound.duration / 3600:.1f} hours is past the limit of {MAX_HOURS}.")
+    if (seconds := sound.declared_duration or sound.duration) > 3600 * MAX_HOURS:
+        raise ValueError(f"A report of {seconds / 3600:.1f} hours is past the limit of {MAX_HOURS}.")
     page = _Page(sound.duration, segmentation, onsets)
     tell = progress or (lambda description, fraction: None)
     if title is None:

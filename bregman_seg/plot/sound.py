@@ -1,7 +1,7 @@
 """A recording of any length, read in blocks and summarised to the size of a picture."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,14 @@ class Sound:
         self._open = partial(open_audio, audio, sr=sr, channel=channel)
         with self._open() as reader:
             self.sr: float = reader.sr
-            self.duration: float = reader.duration or sum(map(len, reader)) / reader.sr
+            self.declared_duration: float | None = reader.duration
         self.peak = 0.0  # of the samples read so far
+
+    @cached_property
+    def duration(self) -> float:
+        """The length in seconds. It is counted, since a file may declare that of its picture, or of one part."""
+        with self._open() as reader:
+            return sum(map(len, reader)) / reader.sr
 
     def blocks(self, progress: Callable[[float], None] | None = None) -> Iterator[np.ndarray]:
         """The samples less their DC offset, which would set the scale of a quiet recording and leave it dark."""

@@ -1,49 +1,16 @@
 import io
-import struct
 import tracemalloc
 
-import av
 import numpy as np
 import pytest
-import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.signal import chirp, correlate
 
 from bregman_seg import load_audio
-from bregman_seg.io import AudioReader, RawFormat, encode_audio, open_audio
+from bregman_seg.io import AudioReader, RawFormat, open_audio
+from tests.io.audio_files import SOUND, SR, Pipe, encoded, ffmpeg_encoded, lag, load, muxed, patched
 
-SR = 48000
-SOUND = (np.round(64 * chirp(np.arange(2 * SR + 7) / SR, 200, 2, 3000)) / 128).astype(np.float32)  # exact in 8 bits
-
-
-def encoded(samples=SOUND, sr=SR, format="WAV", subtype=None, **options):
-    """Return a file written by libsndfile."""
-    soundfile.write(file := io.BytesIO(), samples, sr, subtype, format=format, **options)
-    return file.getvalue()
-
-
-def ffmpeg_encoded(format):
-    encode_audio([SOUND[:, None]], SR, file := io.BytesIO(), format=format)
-    return file.getvalue()
-
-
-def load(content, **options):
-    return load_audio(io.BytesIO(content), **options)
-
-
-def lag(samples):
-    return correlate(samples, SOUND).argmax() - len(SOUND) + 1
-
-
-class Pipe(io.RawIOBase):
-    """Hands out at most `step` bytes at a time, and cannot seek."""
-
-    def __init__(self, content, step=4096):
-        self.file, self.step = io.BytesIO(content), step
-
-    def readinto(self, buffer):
-        return self.file.readinto(memoryview(buffer)[: self.step])
+STATE_THEIR_LENGTH = "WAV", "RF64", "W64", "CAF", "AU", "NIST", "VOC", "FLAC", "AIFF", "OGG", "MP3"
 
 
 @pytest.mark.parametrize(
@@ -56,6 +23,13 @@ class Pipe(io.RawIOBase):
         ("FLAC", "PCM_16", "FILE"),
         ("FLAC", "PCM_24", "FILE"),
         ("AIFF", "PCM_24", "FILE"),
+        ("AIFF", "PCM_16", "LITTLE"),
+        ("AIFF", "PCM_S8", "FILE"),
+        ("AIFF", "FLOAT", "FILE"),
+        ("W64", "PCM_24", "FILE"),
+        ("W64", "DOUBLE", "FILE"),
+        ("CAF", "PCM_24", "FILE"),
+        ("CAF", "FLOAT", "LITTLE"),
         ("CAF", "ALAC_16", "FILE"),
     ],
 )
@@ -81,33 +55,6 @@ def test_lossy_forms_keep_their_times(make):
     samples, sr = load(make())
     assert (sr, lag(samples)) == (SR, 0)
     assert abs(len(samples) - len(SOUND)) <= SR / 1000
-
-
-def muxed(format, codec, *, picture=False, sound_start=0, options=None):
-    with av.open(file := io.BytesIO(), "w", format, container_options=options or {}) as container:
-        audio = container.add_stream(codec, SR, layout="mono") if codec else None
-        if picture:
-            video = container.add_stream("mpeg4", 5, width=16, height=16)
-            for _ in range(20):
-                container.mux(video.encode(av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8))))
-            container.mux(video.encode(None))
-        if audio:
-            frame = av.AudioFrame.from_ndarray(SOUND[None], "flt", "mono")
-            frame.sample_rate, frame.pts = SR, sound_start
-            container.mux([*audio.encode(frame), *audio.encode(None)])
-    return file.getvalue()
-
-
-@pytest.mark.parametrize(
-    ("format", "codec", "options"), [("mp3", "libmp3lame", {"write_xing": "0"}), ("adts", "aac", {})]
-)
-def test_streams_that_do_not_state_their_delay_lose_the_usual_one(format, codec, options):
-    assert lag(load(muxed(format, codec, options=options))[0]) == 0
-
-
-@pytest.mark.parametrize(("format", "codec", "start"), [("mp4", "aac", 0), ("matroska", "flac", SR)])
-def test_a_sound_track_has_the_times_of_its_video(format, codec, start):
-    assert lag(load(muxed(format, codec, picture=True, sound_start=start))[0]) == start
 
 
 @pytest.mark.parametrize(("sr", "n_channels", "format"), [(4000, 1, "FLAC"), (384000, 8, "FLAC"), (8000, 70, "WAV")])
@@ -150,9 +97,15 @@ def test_no_playlist_or_url_is_followed(tmp_path, monkeypatch, playlist):
 @pytest.mark.parametrize(
     "make",
     [
-        *(lambda format=format: encoded(format=format) for format in ("WAV", "RF64", "FLAC", "AIFF", "OGG", "MP3")),
+        *(lambda format=format: encoded(format=format) for format in STATE_THEIR_LENGTH),
         *(lambda format=format: ffmpeg_encoded(format) for format in ("m4a", "opus", "webm")),
-        lambda: encoded(subtype="IMA_ADPCM"),
+        *(lambda format=format: encoded(format=format, subtype="IMA_ADPCM") for format in ("WAV", "W64", "AIFF")),
+        lambda: encoded(format="CAF", subtype="ALAC_16"),
+        lambda: muxed("sox", "pcm_s32le"),
+        lambda: muxed("asf", "wmav2"),
+        lambda: muxed("avi", "pcm_s16le", picture=True),
+        lambda: muxed("flv", "aac"),
+        lambda: muxed("matroska", "flac").replace(b"DURATION", b"DURATI0N"),  # mkvmerge puts that tag last
     ],
 )
 def test_a_truncated_file_is_reported(tmp_path, make):
@@ -171,12 +124,6 @@ def test_damage_inside_a_flac_is_reported(states_length):
     content[len(content) // 2 : len(content) * 6 // 10] = bytes(len(content) * 6 // 10 - len(content) // 2)
     with pytest.raises(ValueError, match="damaged"):
         load(content)
-
-
-def patched(content, offset, layout, value):
-    content = bytearray(content)
-    struct.pack_into(layout, content, offset, value)
-    return bytes(content)
 
 
 @pytest.mark.parametrize(
@@ -201,7 +148,7 @@ def test_bad_files_are_refused_with_the_cause(make, message):
         load(make())
 
 
-@pytest.mark.parametrize("format", ["WAV", "FLAC", "OGG", "AIFF"])
+@pytest.mark.parametrize("format", ["WAV", "FLAC", "OGG", "AIFF", "W64", "CAF", "MP3"])
 @given(position=st.integers(0, 120), byte=st.integers(0, 255))
 def test_a_spoilt_header_gives_samples_or_a_value_error(format, position, byte):
     try:
@@ -276,3 +223,32 @@ def test_samples_open_like_a_file():
         assert (reader.sr, reader.n_channels, reader.duration) == (SR, 1, len(SOUND) / SR)
     with pytest.raises(ValueError, match="pass sr"), open_audio(SOUND):
         pass
+
+
+@pytest.mark.parametrize("format", ["FLAC", "OGG", "MP3"])
+@pytest.mark.parametrize("error", [KeyboardInterrupt, SystemExit, OSError])
+def test_what_interrupts_the_reading_of_a_file_is_not_taken_for_its_end(format, error):
+    class Failing(io.BytesIO):
+        def read1(self, size):
+            if size > 1000 and len(self.getvalue()) // 2 < self.tell() < len(self.getvalue()) * 3 // 4:
+                raise error
+            return super().read1(min(size, 1024))
+
+    with pytest.raises(error):
+        load_audio(Failing(encoded(np.tile(SOUND, 12), format=format)))
+
+
+def test_a_file_is_read_from_where_it_stands():
+    (file := io.BytesIO(b"preamble" + ffmpeg_encoded("m4a"))).seek(8)
+    np.testing.assert_array_equal(load_audio(file)[0], load(ffmpeg_encoded("m4a"))[0])
+
+
+def test_tags_in_another_encoding_do_no_harm():
+    content = muxed("flac", "flac", title="caf??").replace(b"caf??", b"caf\xe9\xe9")
+    assert b"caf\xe9" in content
+    assert len(load(content)[0]) == len(SOUND)
+
+
+def test_eight_planar_channels():
+    samples, _ = load(muxed("mp4", "aac", layout="7.1"))
+    assert (samples.shape, lag(samples[:, 7])) == ((pytest.approx(len(SOUND), abs=SR // 1000), 8), 0)

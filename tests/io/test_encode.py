@@ -54,3 +54,13 @@ def test_any_rate_and_channel_count_can_be_encoded(format, sr, n_channels):
     samples, found_sr = load_audio(io.BytesIO(file.getvalue()), channel=0)
     assert len(samples) / found_sr == pytest.approx(0.5, abs=0.01)
     assert np.abs(np.fft.rfft(samples, found_sr)).argmax() == 440
+
+
+@pytest.mark.parametrize("format", ["mp3", "m4a", "ogg"])
+@pytest.mark.parametrize("sr", [8000, 22050, 44100])
+def test_a_lossy_file_keeps_its_times(format, sr):
+    click = np.zeros((sr, 1))
+    click[sr // 2] = 0.9
+    encode_audio([click], sr, file := io.BytesIO(), format=format)
+    samples, found_sr = (soundfile.read if format == "mp3" else load_audio)(io.BytesIO(file.getvalue()))
+    assert (samples.argmax() / found_sr, len(samples) / found_sr) == pytest.approx((0.5, 1), abs=0.0005)
