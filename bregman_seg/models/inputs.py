@@ -1,7 +1,6 @@
 """Check the frames that users pass, and hand results back in the same form."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -65,16 +64,25 @@ def is_list(X: Any) -> bool:
     return is_lazy(X) or is_sequence_list(X)
 
 
-def load(source: Any, domain: Domain) -> np.ndarray:
-    """Return the checked frames of a .npy path or a function."""
+def fetch(source: Any) -> Any:
+    """Return what a .npy path holds, or a function gives."""
     if not callable(source) and not os.fspath(source).endswith(".npy"):
         raise ValueError(f"A path in X must name a .npy file of features, got {source!r}. For audio, use Segmenter.")
-    X = source() if callable(source) else np.load(source, mmap_mode="r")
+    return source() if callable(source) else np.load(source, mmap_mode="r")
+
+
+def _checked(X: Any, domain: Domain) -> np.ndarray:
     return domain.check(np.require(check_array(X, dtype=FLOATS, ensure_all_finite=False), requirements="A"))
 
 
-def _shape(source: Callable[[], np.ndarray]) -> tuple[int, ...]:
-    return source().shape
+def _load(source: Any, domain: Domain) -> np.ndarray:
+    return _checked(fetch(source), domain)
+
+
+def _survey(source: Any, domain: Domain) -> tuple[int, Any]:
+    """Check a sequence that is not kept in memory. Return its length and a row with its columns, named if they are."""
+    frames = _checked(X := fetch(source), domain)
+    return len(frames), X.head(1) if hasattr(X, "columns") else np.zeros((1, frames.shape[1]))
 
 
 @dataclass(frozen=True)
@@ -102,11 +110,10 @@ def read_input(estimator: Any, X: Any, domain: Domain, *, lengths: Any = None, r
     elif lengths is not None:
         raise ValueError("lengths goes with one stacked array; a list of sequences needs none.")
     elif is_lazy(X):
-        sources = [partial(load, source, domain) for source in X]
-        shapes = spread(_shape, sources, n_jobs)
-        for index, (_, n_features) in enumerate(shapes):
-            as_frames(estimator, np.zeros((1, n_features)), reset=reset and not index)
-        parts = [Part(source, np.array([0, shape[0]])) for source, shape in zip(sources, shapes, strict=True)]
+        parts = []
+        for source, (n_frames, row) in zip(X, spread(partial(_survey, domain=domain), list(X), n_jobs), strict=True):
+            as_frames(estimator, row, reset=reset and not parts)
+            parts.append(Part(partial(_load, source, domain), np.array([0, n_frames])))
     else:
         parts = group_sequences([as_frames(estimator, each, reset=reset and not i) for i, each in enumerate(X)])
         for part in parts:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from bregman_seg.models.inputs import Domain, as_frames, is_lazy, is_list, load, refuse_positional_lengths
+from bregman_seg.models.inputs import Domain, as_frames, fetch, is_lazy, is_list, refuse_positional_lengths
 from bregman_seg.models.settings import MAX_LAG
 from bregman_seg.parameters import all_or_nothing, check_flag, check_integer
 from bregman_seg.sequences import check_lengths, is_empty
@@ -134,7 +134,7 @@ class StreamingMixin:
     def _run(self, sequence: Any) -> np.ndarray:
         stream = self._open(True, 0)
         if is_lazy([sequence]):
-            sequence = load(sequence, stream.domain)
+            sequence = fetch(sequence)
         if is_empty(sequence):
             as_frames(self, sequence, reset=True)  # a chunk may be empty, but a sequence may not
         return np.concatenate([stream.push(sequence), stream.flush()])

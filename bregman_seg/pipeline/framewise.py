@@ -1,29 +1,25 @@
 """Lets any scikit-learn estimator take lists of sequences, and streams."""
 
 from copy import deepcopy
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier, is_regressor
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, check_array, get_tags
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ..parameters import all_or_nothing, check_flag, check_integer
-from ..sequences import is_empty, is_sequence_list
+from ..sequences import is_sequence_list
 from ..stream import Stream
-from .rows import FLOATS, OwnStreamMixin, join
+from .framewise_stream import UPDATE_INTERVAL, FramewiseStream, is_fitted
+from .rows import OwnStreamMixin
 
-UPDATE_INTERVAL = 32
-
-
-def _is_fitted(estimator: Any) -> bool:
-    try:
-        check_is_fitted(estimator)
-    except NotFittedError:
-        return False
-    return True
+_PASSED_ON = (
+    "fit", "partial_fit", "transform", "inverse_transform", "predict", "predict_proba", "decision_function", "score"
+)  # fmt: skip
 
 
 def _stack(X: Any) -> Any:
@@ -35,75 +31,17 @@ def _stack(X: Any) -> Any:
     return np.concatenate(X)
 
 
-class FramewiseStream(Stream):
-    """Rows through a scikit-learn estimator, which learns from them on a fixed grid of the row count."""
+def _is_per_sequence(value: Any, X: Any) -> bool:
+    """Whether `value` holds, for each sequence in the list `X`, one entry for each frame."""
+    is_list = isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+    return is_list and len(value) == len(X) and all(np.shape(a)[:1] == (len(b),) for a, b in zip(value, X, strict=True))
 
-    def __init__(self, estimator: Any, learn: bool, update_interval: int = UPDATE_INTERVAL) -> None:
-        supervised = is_classifier(estimator) or is_regressor(estimator)
-        self.estimator = estimator if learn else deepcopy(estimator)  # other streams may go on learning
-        self.learn = learn and hasattr(estimator, "partial_fit") and not supervised
-        self.update_interval = update_interval
-        self.ready = _is_fitted(estimator)
-        if not (self.ready or self.learn):
-            raise NotFittedError(f"{estimator!r} cannot learn from this stream: fit it first.")
-        # Decompositions and clusterers refuse a first batch with fewer rows than they have components.
-        sizes = [getattr(estimator, name, None) for name in ("n_components", "n_clusters")]
-        self.first = max([1, *(size for size in sizes if isinstance(size, int))])
-        if hasattr(estimator, "n_components") and sizes[0] is None:
-            self.first = update_interval
-        self.batch = max(self.first, update_interval) if self.ready else self.first
-        self.latency = 0 if self.ready else self.first - 1
-        self.pending = np.empty((0, 0))
 
-    def _push(self, chunk: Any) -> np.ndarray:
-        if is_empty(chunk):
-            return self._nothing()
-        rows = check_array(chunk, dtype=FLOATS, input_name="X", ensure_all_finite=self._finite())
-        expected = getattr(self.estimator, "n_features_in_", self.pending.shape[1] or rows.shape[1])
-        if rows.shape[1] != expected:
-            raise ValueError(
-                f"X has {rows.shape[1]} features, but Framewise is expecting {expected} features as input."
-            )
-        if not self.learn:
-            return self._apply(rows)
-        outputs = []
-        while len(rows):
-            part, rows = np.split(rows, [self.batch - len(self.pending)])
-            if self.ready:
-                outputs.append(self._apply(part))
-            self.pending = join([self.pending, part.copy()])
-            if len(self.pending) == self.batch:
-                outputs.append(self._update())
-        return join([self._nothing(), *outputs])
-
-    def _flush(self) -> np.ndarray:
-        return self._update() if len(self.pending) else self._nothing()
-
-    def _update(self) -> np.ndarray:
-        """Learn from the pending rows; return their outputs if they had to wait for a first model."""
-        # The copy leaves the old arrays as they were, so that a pipeline can undo the push.
-        vars(self.estimator).update(vars(deepcopy(self.estimator).partial_fit(self._named(self.pending))))
-        held = self._nothing() if self.ready else self._apply(self.pending)
-        self.ready, self.pending = True, self.pending[:0]
-        self.batch = max(self.first, min(2 * self.batch, self.update_interval))
-        return held
-
-    def _apply(self, rows: np.ndarray) -> np.ndarray:
-        method = self.estimator.transform if hasattr(self.estimator, "transform") else self.estimator.predict
-        return np.array(method(self._named(rows)))
-
-    def _named(self, rows: np.ndarray) -> Any:
-        if not hasattr(self.estimator, "feature_names_in_"):
-            return rows
-        import pandas
-
-        return pandas.DataFrame(rows, columns=self.estimator.feature_names_in_)
-
-    def _finite(self) -> bool | str:
-        return "allow-nan" if get_tags(self.estimator).input_tags.allow_nan else True
-
-    def _nothing(self) -> np.ndarray:
-        return np.empty((0, 0) if hasattr(self.estimator, "transform") else 0)
+def _stacked(params: dict[str, Any], X: Any) -> dict[str, Any]:
+    """Return `params` with those that are given for each sequence of a list `X` joined, as its frames are."""
+    if not is_sequence_list(X):
+        return params
+    return {name: np.concatenate(value) if _is_per_sequence(value, X) else value for name, value in params.items()}
 
 
 def _wraps(method: str) -> Any:
@@ -112,6 +50,10 @@ def _wraps(method: str) -> Any:
 
 class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
     """Apply a scikit-learn estimator to every frame of a sequence, a list of sequences, or a stream.
+
+    Each method passes its other arguments, such as ``sample_weight``, to the estimator. With scikit-learn's metadata
+    routing switched on, the estimator asks for them, as in ``Framewise(scaler.set_fit_request(sample_weight=True))``.
+    For a list of sequences, what has a value for each frame may be a list of arrays too.
 
     Parameters
     ----------
@@ -135,6 +77,11 @@ class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
     [array([[-1.]]), array([[1.]])]
     """
 
+    # These are the estimator's to ask for. But Pipeline.score may pass sample_weight=None, and fails unless its last
+    # step knows the name.
+    __metadata_request__partial_fit: ClassVar = {"classes": UNUSED}
+    __metadata_request__score: ClassVar = {"sample_weight": False}
+
     def __init__(self, estimator: Any, *, update_interval: int = UPDATE_INTERVAL) -> None:
         self.estimator = estimator
         self.update_interval = update_interval
@@ -155,12 +102,10 @@ class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
         -------
         self
         """
-        check_integer(self.update_interval, "update_interval", 1)
-        self.estimator_ = clone(self.estimator).fit(*self._frames(X, y), **params)
-        return self.reset_stream()
+        return self._fit(X, y, self._route("fit", params)["fit"])
 
     @_wraps("partial_fit")
-    def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any = None, classes: Any = None, **params: Any) -> Self:
         """Learn from the next chunk, or from a list of whole sequences.
 
         Parameters
@@ -171,16 +116,20 @@ class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
             A target for each frame, if the estimator needs one; it then learns from the chunk as one batch.
         classes : array-like, optional
             All the classes, for a classifier's first call.
+        **params
+            Passed to the estimator's ``partial_fit``, which then learns from the chunk as one batch.
 
         Returns
         -------
         self
         """
-        if not (is_classifier(self.estimator) or is_regressor(self.estimator)):
+        params = self._route("partial_fit", params)["partial_fit"]
+        if not (is_classifier(self.estimator) or is_regressor(self.estimator) or params):
             return super().partial_fit(X)
         with all_or_nothing(self):
             self._start()
-            self.estimator_.partial_fit(*self._frames(X, y), **({} if classes is None else {"classes": classes}))
+            params = _stacked(params, X) | ({} if classes is None else {"classes": classes})
+            self.estimator_.partial_fit(*self._frames(X, y), **params)
         return self
 
     def stream(self, learn: bool = True, lag: int = 0) -> Stream:
@@ -204,41 +153,42 @@ class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
             return FramewiseStream(self.estimator_, check_flag(learn, "learn"), interval)
 
     @_wraps("transform")
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Any, **params: Any) -> Any:
         """Transform the frames of one sequence or a list of them."""
-        return self._map("transform", X)
+        return self._map("transform", X, params)
 
     @_wraps("transform")
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit to one sequence or a list of them, and transform it."""
-        return self.fit(X, y, **params).transform(X)
+        routed = self._route("fit_transform", params)
+        return self._fit(X, y, routed["fit"])._apply("transform", X, routed.get("transform", {}))
 
     @_wraps("inverse_transform")
-    def inverse_transform(self, X: Any) -> Any:
+    def inverse_transform(self, X: Any, **params: Any) -> Any:
         """Undo `transform` for one sequence or a list of them."""
-        return self._map("inverse_transform", X)
+        return self._map("inverse_transform", X, params)
 
     @_wraps("predict")
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, **params: Any) -> Any:
         """Predict for each frame of one sequence or a list of them."""
-        return self._map("predict", X)
+        return self._map("predict", X, params)
 
     @_wraps("predict_proba")
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Any, **params: Any) -> Any:
         """Give class probabilities for each frame of one sequence or a list of them."""
-        return self._map("predict_proba", X)
+        return self._map("predict_proba", X, params)
 
     @_wraps("decision_function")
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: Any, **params: Any) -> Any:
         """Give the decision function for each frame of one sequence or a list of them."""
-        return self._map("decision_function", X)
+        return self._map("decision_function", X, params)
 
     @_wraps("score")
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
         """Return the estimator's score over all frames; `sample_weight` has a weight for each of those."""
         check_is_fitted(self)
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self.estimator_.score(*self._frames(X, y), **weights)
+        params = self._route("score", params | {"sample_weight": sample_weight})["score"]
+        return self.estimator_.score(*self._frames(X, y), **_stacked(params, X))
 
     @_wraps("get_feature_names_out")
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -268,6 +218,27 @@ class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
         """The classes of a wrapped classifier."""
         return self.estimator_.classes_
 
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return the router that passes metadata to each method of the estimator from the one of the same name."""
+        mapping = MethodMapping().add(caller="fit_transform", callee="fit")
+        mapping.add(caller="fit_transform", callee="transform")
+        for method in _PASSED_ON:
+            mapping.add(caller=method, callee=method)
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(estimator=self.estimator, method_mapping=mapping)
+
+    def _route(self, method: str, params: dict[str, Any]) -> Any:
+        """Return the arguments for each of the estimator's methods that `method` calls."""
+        params = {name: value for name, value in params.items() if value is not None or name != "sample_weight"}
+        if get_config()["enable_metadata_routing"] and params:
+            return process_routing(self, method, **params).estimator
+        return {"fit" if method == "fit_transform" else method: params}
+
+    def _fit(self, X: Any, y: Any, params: dict[str, Any]) -> Self:
+        check_integer(self.update_interval, "update_interval", 1)
+        self.estimator_ = clone(self.estimator).fit(*self._frames(X, y), **_stacked(params, X))
+        return self.reset_stream()
+
     def _start(self) -> None:
         if not hasattr(self, "estimator_"):
             self.estimator_ = clone(self.estimator)
@@ -278,17 +249,26 @@ class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
             return X, y
         if y is None or not get_tags(self.estimator).target_tags.required:
             return _stack(X), None
-        if [np.shape(part)[:1] for part in y] != [(len(part),) for part in X]:
+        if not _is_per_sequence(list(y), X):
             raise ValueError("y must be a list that holds, for each sequence of X, one target for each frame.")
         return _stack(X), np.concatenate(y)
 
-    def _map(self, method: str, X: Any) -> Any:
+    def _map(self, method: str, X: Any, params: dict[str, Any]) -> Any:
+        return self._apply(method, X, self._route(method, params)[method])
+
+    def _apply(self, method: str, X: Any, params: dict[str, Any]) -> Any:
         check_is_fitted(self)
         apply = getattr(self.estimator_, method)
-        return [apply(sequence) for sequence in X] if is_sequence_list(X) else apply(X)
+        if not is_sequence_list(X):
+            return apply(X, **params)
+        split = {name: value for name, value in params.items() if _is_per_sequence(value, X)}
+        return [
+            apply(sequence, **params | {name: value[index] for name, value in split.items()})
+            for index, sequence in enumerate(X)
+        ]
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "estimator_") and _is_fitted(self.estimator_)
+        return hasattr(self, "estimator_") and is_fitted(self.estimator_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = deepcopy(get_tags(self.estimator))

@@ -28,6 +28,15 @@ def check_rows(estimator: Any, X: Any, *, reset: bool = False) -> np.ndarray:
     return validate_data(estimator, X, reset=reset, dtype=FLOATS, order="C")
 
 
+def named(rows: Any, names: Any) -> Any:
+    """Return `rows` as a DataFrame with these column names; or as they are, if the names are None or do not fit."""
+    if names is None or np.shape(rows)[1:] != (len(names),):
+        return rows
+    import pandas
+
+    return pandas.DataFrame(rows, columns=names)
+
+
 def join(parts: Sequence[Any]) -> Any:
     """Concatenate a stream's outputs: arrays, of which an empty one may not know its width, or lists of events."""
     if isinstance(parts[0], list):

@@ -12,8 +12,9 @@ from ..parameters import all_or_nothing, check_flag, check_integer
 from ..samples import is_recording_list
 from ..sequences import is_sequence_list
 from ..stream import Stream
-from .framewise import Framewise, FramewiseStream
-from .rows import OwnStreamMixin, run_to_end
+from .framewise import Framewise
+from .framewise_stream import FramewiseStream
+from .rows import OwnStreamMixin, named, run_to_end
 
 
 class ProbabilityStream(Stream):
@@ -37,6 +38,7 @@ class ChainedStream(Stream):
     """The streams of a pipeline's steps, each feeding the next."""
 
     def __init__(self, steps: Sequence[Any], learn: bool, lag: int) -> None:
+        self._steps = steps
         lags = [0] * (len(steps) - 1) + [lag]
         self.streams = [
             step.stream(learn=learn, lag=lag) if hasattr(step, "stream") else FramewiseStream(step, learn)
@@ -55,15 +57,21 @@ class ChainedStream(Stream):
         with ExitStack() as undo:
             for part in self._upstream:
                 undo.enter_context(all_or_nothing(part))
-            for stream in self.streams:
-                chunk = stream.push(chunk)
+            chunk = self.streams[0].push(chunk)
+            for index, stream in enumerate(self.streams[1:], 1):
+                chunk = stream.push(self._input_of(index, chunk))
         return chunk
 
     def _flush(self) -> Any:
         rest = self.streams[0].flush()
-        for stream in self.streams[1:]:
-            rest = run_to_end(stream, rest) if len(rest) else stream.flush()
+        for index, stream in enumerate(self.streams[1:], 1):
+            rest = run_to_end(stream, self._input_of(index, rest)) if len(rest) else stream.flush()
         return rest
+
+    def _input_of(self, index: int, rows: Any) -> Any:
+        """Streams give arrays. A step that gets a DataFrame in ``fit`` and ``predict`` gets one here too."""
+        names = getattr(self.streams[index - 1], "output_names", None)
+        return named(rows, getattr(self._steps[index], "feature_names_in_", None) if names is None else names)
 
 
 class StreamingPipeline(OwnStreamMixin, Pipeline):

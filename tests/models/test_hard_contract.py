@@ -40,6 +40,7 @@ def test_estimator_checks(estimator, check):
 
 
 @every_model
+@pytest.mark.filterwarnings("ignore:.*feature names")  # the check of set_output mixes arrays and tables on purpose
 def test_data_frames(model):
     estimator_checks.check_dataframe_column_names_consistency(type(model).__name__, model)
     estimator_checks.check_set_output_transform_pandas(type(model).__name__, model)

@@ -43,6 +43,7 @@ def test_estimator_checks(estimator, check):
         estimator_checks.check_set_output_transform_pandas,
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*feature names")  # the check of set_output mixes arrays and tables on purpose
 def test_data_frames(estimator, check):
     check(type(estimator).__name__, estimator)
 

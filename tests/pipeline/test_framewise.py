@@ -65,3 +65,47 @@ def test_a_classifier_learns_from_chunks_and_labels_a_stream():
     for _ in range(5):
         classifier.partial_fit([sequence - 4.5 for sequence in SEQUENCES], TARGETS, classes=[0, 1])
     assert_array_equal(classifier.stream().push(SEQUENCES[0] - 4.5), TARGETS[0])
+
+
+WEIGHTS = [np.arange(len(sequence), dtype=float) for sequence in SEQUENCES]
+WEIGHTED_MEAN = np.average(ROWS, axis=0, weights=np.concatenate(WEIGHTS))
+
+
+@pytest.mark.parametrize("method", ["fit", "fit_transform", "partial_fit"])
+@pytest.mark.parametrize(("X", "weights"), [(SEQUENCES, WEIGHTS), (ROWS, np.concatenate(WEIGHTS))])
+def test_weights_reach_the_estimator_without_routing(method, X, weights):
+    getattr(scaler := Framewise(StandardScaler()), method)(X, sample_weight=weights)
+    assert_allclose(scaler.estimator_.mean_, WEIGHTED_MEAN)
+
+
+def test_metadata_goes_to_the_steps_that_ask_for_it():
+    y, weights = np.concatenate(TARGETS), np.concatenate(WEIGHTS)
+    with config_context(enable_metadata_routing=True):
+        steps = (
+            StandardScaler().set_fit_request(sample_weight="importance"),
+            LogisticRegression(C=1e-4).set_fit_request(sample_weight=False).set_score_request(sample_weight=True),
+        )
+        ours = make_pipeline(*map(Framewise, steps)).fit(SEQUENCES, TARGETS, importance=WEIGHTS)
+        theirs = make_pipeline(*steps).fit(ROWS, y, importance=weights)
+        assert_allclose(ours[0].estimator_.mean_, WEIGHTED_MEAN)
+        assert_allclose(ours[1].estimator_.coef_, theirs[1].coef_)
+        score = ours.score(SEQUENCES, TARGETS, sample_weight=WEIGHTS)
+        assert score == theirs.score(ROWS, y, sample_weight=weights) != ours.score(SEQUENCES, TARGETS)
+        folds = cross_val_score(ours, SEQUENCES, TARGETS, cv=3, params={"importance": WEIGHTS}, error_score="raise")
+        assert len(folds) == 3
+
+
+def test_metadata_that_the_estimator_did_not_ask_for_is_refused():
+    with config_context(enable_metadata_routing=True), pytest.raises(TypeError, match=r"importance.*not routed"):
+        make_pipeline(Framewise(StandardScaler())).fit(SEQUENCES, importance=WEIGHTS)
+
+
+def test_a_pipeline_scores_an_estimator_that_takes_no_weights():
+    with config_context(enable_metadata_routing=True):
+        assert make_pipeline(Framewise(PCA(2))).fit(SEQUENCES).score(SEQUENCES) == PCA(2).fit(ROWS).score(ROWS)
+
+
+def test_a_stream_refuses_columns_in_another_order():
+    table = pd.DataFrame(ROWS, columns=list("abc"))
+    with pytest.raises(ValueError, match=r"expecting \['a', 'b', 'c'\]"):
+        Framewise(StandardScaler()).fit(table).stream().push(table[list("cba")])
