@@ -9,7 +9,7 @@ import numpy as np
 
 from bregman_seg.parameters import check_flag
 from bregman_seg.stream import Event
-from bregman_seg.timeline import ROUNDING_SECONDS, frame_edges, has_time_index, seconds_since
+from bregman_seg.timeline import ROUNDING_SECONDS, dates_at, frame_edges, has_time_index, seconds_since
 
 
 class Segment(NamedTuple):
@@ -209,11 +209,7 @@ class Segmentation:
 
         starts, ends = self.intervals.T
         if self.origin is not None:
-            # float64 seconds hold nanoseconds for some ten days, and microseconds for a century.
-            unit, per_second = ("ns", 1e9) if np.all(ends < 1e6) else ("us", 1e6)
-            steps = np.rint(self.intervals.T * per_second).astype(np.int64).astype(f"timedelta64[{unit}]")
-            origin = self.origin if unit == "ns" else self.origin.as_unit("us")
-            starts, ends = (origin + pd.TimedeltaIndex(column) for column in steps)
+            starts, ends = dates_at(self.origin, self.intervals)
         columns = {"start": starts, "end": ends, "label": self.labels, "confidence": self.confidences}
         return pd.DataFrame({name: column for name, column in columns.items() if column is not None})
 

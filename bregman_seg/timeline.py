@@ -27,6 +27,20 @@ def seconds_since(origin: Any, dates: Any) -> np.ndarray:
     return np.reshape(coarse + (index.nanosecond.to_numpy() - origin.nanosecond) / 1e9, np.shape(dates))
 
 
+def dates_at(origin: Any, intervals: np.ndarray) -> tuple[Any, Any]:
+    """Return the starts and ends of `intervals`, in seconds since the timestamp `origin`, as dates.
+
+    They are counted in nanoseconds where those can be had: float64 seconds hold them for some ten days, and pandas only
+    from 1677 to 2262. Otherwise they are counted in microseconds, which float64 seconds hold for a century.
+    """
+    import pandas as pd
+
+    is_fine = pd.Timestamp.min.year < origin.year < pd.Timestamp.max.year and np.all(np.abs(intervals) < 1e6)
+    unit, per_second = ("ns", 1e9) if is_fine else ("us", 1e6)
+    starts, ends = np.rint(intervals.T * per_second).astype(np.int64).astype(f"timedelta64[{unit}]")
+    return origin.as_unit(unit) + pd.TimedeltaIndex(starts), origin.as_unit(unit) + pd.TimedeltaIndex(ends)
+
+
 def _seconds_and_origin(times: Any) -> tuple[np.ndarray, float | None, Any]:
     """Return `times` as seconds, the end of the last one where a calendar gives it, and the date of time 0."""
     if np.ndim(times) == 2 and has_time_index(times):

@@ -113,3 +113,10 @@ def test_it_keeps_its_own_copy_and_pickles():
 def test_bad_input_is_named(make, message):
     with pytest.raises((ValueError, TypeError), match=message):
         make()
+
+
+@pytest.mark.parametrize("first", ["1500-01-01", "2262-04-09", "3000-01-01"])
+def test_dates_that_nanoseconds_cannot_count(first):
+    days = pd.date_range(first, periods=5, unit="s")
+    table = Segmentation.from_frames([0, 0, 1, 1], days[:4]).to_frame()
+    assert (table.start.tolist(), table.end.tolist()) == ([days[0], days[2]], [days[2], days[4]])
