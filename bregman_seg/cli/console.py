@@ -1,7 +1,9 @@
 """Results go to standard output; messages and progress to standard error."""
 
 import os
+import signal
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -41,13 +43,15 @@ def reporting_faults(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**options: Any) -> None:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _raising_on_termination():
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             try:
                 command(**options)
             except FAULTS as fault:
                 say(f"error: {describe(fault)}")
                 raise typer.Exit(1) from None
+            except Terminated as termination:
+                raise typer.Exit(128 + termination.args[0]) from None
             except KeyboardInterrupt:
                 say("Interrupted.")
                 raise typer.Exit(130) from None
@@ -55,14 +59,42 @@ def reporting_faults(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+class Terminated(KeyboardInterrupt):
+    """A signal asked the command to end; the argument is its number. It is cleaned up after as Ctrl-C is."""
+
+
+@contextmanager
+def _raising_on_termination() -> Iterator[None]:
+    """Turn the signals that would end the process at once, and leave its unfinished files, into `Terminated`."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = [number for number in numbers if is_main_thread and signal.getsignal(number) == signal.SIG_DFL]
+
+    def handle_all(handler: Any) -> None:
+        for number in numbers:
+            signal.signal(number, handler)
+
+    def terminate(number: int, frame: Any) -> None:
+        handle_all(signal.SIG_IGN)  # a second signal must not cut the cleaning short
+        raise Terminated(number)
+
+    handle_all(terminate)
+    try:
+        yield
+    finally:
+        handle_all(signal.SIG_DFL)
+
+
 def emit(content: bytes) -> bool:
     """Write to standard output at once, and return whether anything still reads it."""
     try:
         sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
-    except BrokenPipeError:
+    except OSError as error:
         silence(sys.stdout.fileno())  # or Python would fail to flush it again on exit
-        return False
+        if isinstance(error, BrokenPipeError):
+            return False
+        raise OSError(error.errno, error.strerror, "Standard output") from error
     return True
 
 

@@ -78,7 +78,8 @@ class Batch:
     def reject(self, recording: Recording, fault: BaseException) -> None:
         """Name a recording with its fault, and leave it out from now on."""
         message = describe(fault).replace(recording.path, recording.title)
-        say(f"error: {message}" if recording.title in message else f"error: {recording.title}: {message}")
+        names_a_file = recording.title in message or (isinstance(fault, OSError) and fault.filename)
+        say(f"error: {message}" if names_a_file else f"error: {recording.title}: {message}")
         self.failed.add(recording)
 
 
@@ -131,8 +132,14 @@ def standard_input() -> BinaryIO:
 def _recording(title: str, name: str, copies: ExitStack) -> Recording:
     if title != "-" and not Path(title).is_fifo():
         return Recording(title, title, name)
+    from bregman_seg.io.atomic import naming_full_disk
+
     path = os.path.join(copies.enter_context(tempfile.TemporaryDirectory()), name)
-    with nullcontext(standard_input()) if title == "-" else open(title, "rb") as pipe, open(path, "wb") as copy:
+    with (
+        naming_full_disk(f"The copy of the piped audio in {tempfile.gettempdir()}"),
+        nullcontext(standard_input()) if title == "-" else open(title, "rb") as pipe,
+        open(path, "wb") as copy,
+    ):
         shutil.copyfileobj(pipe, copy)
     return Recording(path, "standard input" if title == "-" else title, name)
 

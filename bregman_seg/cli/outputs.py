@@ -1,5 +1,6 @@
 """Where results go. Every destination is checked before the work starts."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -25,7 +26,7 @@ class Claims:
         """Return `path` if it may be written, and has one of any `extensions`."""
         from bregman_seg.io.atomic import check_writable
 
-        if _identity(path) in self._inputs:
+        if self.is_input(path):
             raise ValueError(f"{path} is an input, and is never overwritten; choose another name.")
         if extensions and Path(path).suffix.lower() not in extensions:
             raise ValueError(f"The name {path} does not tell the format: end it in {', '.join(extensions)}.")
@@ -34,6 +35,10 @@ class Claims:
         check_writable(path, overwrite=self.force)
         self._outputs.add(_identity(path))
         return Path(path)
+
+    def is_input(self, path: Any) -> bool:
+        """Whether the command reads this file, under any name."""
+        return _identity(path) in self._inputs
 
     def claim_if_given(self, path: str | None) -> None:
         """Claim the file of an option that may be absent."""
@@ -161,17 +166,25 @@ class Clips:
         self._claims, self._folder, self._channel, self._quiet = claims, folder, channel, quiet
         if folder is not None:
             make_folder(folder)
+            self._names_before = sorted(os.listdir(folder))
 
     def write(self, recording: Recording, segmentation: Any) -> None:
-        """Write a clip of each segment, if clips were asked for."""
-        from bregman_seg.io.encode import clip_paths, write_clips
+        """Write a clip of each segment, if clips were asked for, in place of all that an earlier run cut from it."""
+        from bregman_seg.io.clips import clip_paths, earlier_clips, write_clips
 
         if self._folder is None:
             return
-        for path in clip_paths(segmentation, self._folder, recording.name):
-            self._claims.claim(path)
+        paths = [self._claims.claim(path) for path in clip_paths(segmentation, self._folder, recording.name)]
+        earlier = earlier_clips(self._folder, self._names_before, recording.name)
+        earlier = [path for path in earlier if not self._claims.is_input(path)]
+        if earlier and not self._claims.force:
+            raise FileExistsError(errno.EEXIST, "An earlier clip exists", str(earlier[0]))
         options: dict[str, Any] = {"channel": self._channel, "prefix": recording.name, "overwrite": self._claims.force}
         write_clips(recording.path, segmentation, self._folder, **options)
+        written = set(map(_identity, paths))
+        for path in earlier:
+            if _identity(path) not in written:
+                path.unlink(missing_ok=True)
         announce(f"Wrote {count(len(segmentation), 'clip')} in {self._folder}", self._quiet)
 
 

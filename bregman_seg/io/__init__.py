@@ -2,7 +2,8 @@
 
 from bregman_seg.io.atomic import atomic_write
 from bregman_seg.io.audio import AudioReader, load_audio
-from bregman_seg.io.encode import encode_audio, write_clicks, write_clips
+from bregman_seg.io.clips import write_clips
+from bregman_seg.io.encode import encode_audio, write_clicks
 from bregman_seg.io.export import write_labels, write_onsets
 from bregman_seg.io.labels import read_labels, read_onsets
 from bregman_seg.io.pcm import RawFormat

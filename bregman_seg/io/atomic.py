@@ -8,6 +8,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+_DRAFT_SUFFIX = ".part"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def naming_full_disk(path: Any) -> Iterator[None]:
+    """Give the error of a full disk, which names no file, the name `path`."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _NO_ROOM and (error.filename is None or str(error.filename).endswith(_DRAFT_SUFFIX)):
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
+
 
 def check_writable(path: Any, *, overwrite: bool) -> None:
     """Raise the OSError that writing to `path` would, so that long work need not come first."""
@@ -45,13 +59,13 @@ def atomic_write(path: Any, *, overwrite: bool = False) -> Iterator[BinaryIO]:
     """
     check_writable(path, overwrite=overwrite)
     if os.path.exists(path) and not os.path.isfile(path):
-        with open(path, "wb") as device:
+        with naming_full_disk(path), open(path, "wb") as device:
             yield device
         return
     target = Path(path).resolve()
-    draft = target.with_name(f".{os.urandom(8).hex()}.part")
+    draft = target.with_name(f".{os.urandom(8).hex()}{_DRAFT_SUFFIX}")
     try:
-        with open(draft, "x+b") as file:
+        with naming_full_disk(path), open(draft, "x+b") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

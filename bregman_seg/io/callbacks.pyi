@@ -1,6 +1,7 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 class Guard:
-    error: BaseException | None
     def wrap(self, function: Callable[..., Any], failure: Any) -> Callable[..., Any]: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *exception: object) -> None: ...

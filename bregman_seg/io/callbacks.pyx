@@ -1,14 +1,14 @@
 """Carry an exception out of a function that FFmpeg calls.
 
-PyAV swallows a KeyboardInterrupt or SystemExit in a callback, and FFmpeg goes on as if the file had ended. This guard
+PyAV swallows a KeyboardInterrupt or SystemExit in a callback, and FFmpeg goes on as if nothing had happened. This guard
 is compiled because Python raises those on entering a Python function, before any ``try`` in it could catch them.
 """
 
 
 cdef class Guard:
-    """Keeps the first exception of the functions that it wraps, in `error`."""
+    """Keeps the first exception of the functions that it wraps. Leaving a ``with`` block on it raises that one."""
 
-    cdef public object error
+    cdef object error
 
     def wrap(self, function, failure):
         """Return `function`, made to return `failure` from the first exception on."""
@@ -22,3 +22,10 @@ cdef class Guard:
             return failure
 
         return guarded
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        if self.error is not None:
+            raise self.error from None

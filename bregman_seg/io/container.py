@@ -73,23 +73,14 @@ def open_container(source: ByteSource, *, as_mp3: bool = False) -> Iterator[tupl
     options = _OPTIONS if source.size is None else _FILE_OPTIONS
 
     def packets() -> Iterator[Any]:
-        with _raising_from(guard):
+        with guard:
             yield from container.demux()
 
     source.seek(0)
-    with _raising_from(guard):
+    with guard:
         container = av.open(file, "r", "mp3" if as_mp3 else None, container_options=options, **_TAG_OPTIONS)
     with container:
         yield container, packets()
-
-
-@contextmanager
-def _raising_from(guard: Guard) -> Iterator[None]:
-    try:
-        yield
-    finally:
-        if guard.error is not None:
-            raise guard.error from None
 
 
 def format_of(container: Any) -> str:

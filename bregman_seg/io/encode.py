@@ -1,19 +1,19 @@
-"""Write audio: any blocks, each segment as a clip, or a recording with clicks."""
+"""Write audio: any blocks, or a recording with clicks."""
 
-import re
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import av
 import numpy as np
 
-from bregman_seg.io.atomic import atomic_write, check_writable
+from bregman_seg.io.atomic import atomic_write
+from bregman_seg.io.callbacks import Guard
 from bregman_seg.io.source import open_audio
 from bregman_seg.parameters import check_option
-from bregman_seg.samples import is_path
-from bregman_seg.segmentation import Segmentation, check_onsets
+from bregman_seg.segmentation import check_onsets
 
 # Container and codec. WAV holds floats, so that no decoded sample is rounded or clipped.
 AUDIO_FORMATS = {
@@ -35,7 +35,13 @@ def audio_format(path: Any) -> str:
 
 
 def encode_audio(
-    blocks: Iterable[np.ndarray], sr: float, file: Any, *, format: str = "wav", bit_rate: int | None = None
+    blocks: Iterable[np.ndarray],
+    sr: float,
+    file: Any,
+    *,
+    format: str = "wav",
+    bit_rate: int | None = None,
+    tags: dict[str, str] | None = None,
 ) -> None:
     """Encode blocks of samples into an open binary file, in bounded memory.
 
@@ -51,6 +57,8 @@ def encode_audio(
         The lossy ones get the nearest rate that they allow, and more than two channels are mixed into one.
     bit_rate : int, optional
         Bits per second, for a lossy format.
+    tags : dict of str, optional
+        Text to store in the file, under FFmpeg's names, such as "title" and "comment".
 
     Examples
     --------
@@ -64,8 +72,13 @@ def encode_audio(
     rate = min((rate for rate in rates if rate >= sr), default=max(rates))
     stream: Any = None
     n_written = 0
+    guard, options = Guard(), {"rf64": "auto"} if muxer == "wav" else {}
+    target = SimpleNamespace(write=guard.wrap(file.write, None))
+    if hasattr(file, "seekable") and file.seekable():
+        target.seek, target.tell = guard.wrap(file.seek, -1), guard.wrap(file.tell, -1)
     try:
-        with av.open(file, "w", muxer, container_options={"rf64": "auto"} if muxer == "wav" else {}) as container:
+        with guard, av.open(target, "w", muxer, container_options=options) as container:
+            container.metadata.update(tags or {})
             for block in filter(len, blocks):
                 if block.shape[1] > 2 and format not in ("wav", "flac"):
                     block = block.mean(axis=1, keepdims=True)
@@ -81,7 +94,8 @@ def encode_audio(
                 # Timestamps let the container state the encoder's delay.
                 frame.sample_rate, frame.time_base, frame.pts = round(sr), Fraction(1, round(sr)), n_written
                 n_written += len(block)
-                container.mux(_with_whole_delay(stream.encode(frame), format))
+                with guard:
+                    container.mux(_with_whole_delay(stream.encode(frame), format))
             if stream is None:
                 raise ValueError("There are no samples to write.")
             container.mux(_with_whole_delay(stream.encode(None), format))
@@ -100,91 +114,6 @@ def _with_whole_delay(packets: list[av.Packet], format: str) -> list[av.Packet]:
             skip.update((-packet.pts).to_bytes(4, "little") + bytes(skip)[4:])
             packet.set_sidedata(skip)
     return packets
-
-
-def clip_paths(segmentation: Segmentation, folder: Any, prefix: str) -> list[Path]:
-    """Return where `write_clips` puts each segment. Neither a label nor `prefix` can lead out of `folder`."""
-    width = max(4, len(str(len(segmentation))))
-    return [
-        Path(folder, f"{_plain(prefix, 160).lstrip('.')}_{number:0{width}}_{_plain(str(label), 60)}.wav")
-        for number, label in enumerate(segmentation.labels, 1)
-    ]
-
-
-def _plain(text: str, max_bytes: int) -> str:
-    return re.sub(r"[^\w#.-]", "_", text).encode()[:max_bytes].decode(errors="ignore")
-
-
-def write_clips(
-    audio: Any,
-    segmentation: Segmentation,
-    folder: Any,
-    *,
-    sr: float | None = None,
-    channel: int | None = None,
-    prefix: str | None = None,
-    overwrite: bool = False,
-) -> list[Path]:
-    """Write each segment's samples, unchanged, to ``folder/prefix_number_label.wav``.
-
-    Parameters
-    ----------
-    audio : path or array-like
-        The recording; a path is read in blocks.
-    segmentation : Segmentation
-        Its segments. `Segmentation.drop` leaves a label out.
-    folder : path
-        Made if it is missing.
-    sr : float, optional
-        The sample rate of samples, in Hz.
-    channel : int, optional
-        The one channel to write, counted from 0.
-    prefix : str, optional
-        How each name starts; by default the file's stem, or "clip".
-    overwrite : bool, default=False
-        Whether existing clips may be replaced.
-
-    Returns
-    -------
-    list of Path
-        One for each segment.
-
-    Examples
-    --------
-    >>> from tempfile import TemporaryDirectory
-    >>> with TemporaryDirectory() as folder:
-    ...     [path.name for path in write_clips(np.zeros(8000), Segmentation([[0.2, 0.7]], ["a/b"]), folder, sr=8000)]
-    ['clip_0001_a_b.wav']
-    """
-    paths = clip_paths(segmentation, folder, prefix or (Path(audio).stem if is_path(audio) else "clip"))
-    with open_audio(audio, sr=sr, channel=channel) as reader:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        for path in paths:
-            check_writable(path, overwrite=overwrite)
-        cutter = _Cutter(reader)
-        for path, (start, end, _) in zip(paths, segmentation, strict=True):
-            first = round(start * reader.sr)
-            with atomic_write(path, overwrite=overwrite) as file:
-                encode_audio(cutter.cut(first, max(first + 1, round(end * reader.sr))), reader.sr, file)
-    return paths
-
-
-class _Cutter:
-    """Hands out stretches, in time order, of blocks that pass only once."""
-
-    def __init__(self, reader: Any) -> None:
-        self._blocks, self._sr = iter(reader), reader.sr
-        self._block, self._offset = np.empty((0, 1)), 0
-
-    def cut(self, start: int, end: int) -> Iterator[np.ndarray]:
-        while True:
-            yield self._block[max(0, start - self._offset) : end - self._offset]
-            reached = self._offset + len(self._block)
-            if end <= reached or (block := next(self._blocks, None)) is None:
-                break
-            self._block, self._offset = block, reached
-        if start >= reached:
-            raise ValueError(f"A segment starts at {start / self._sr:g} s; the audio ends at {reached / self._sr:g} s.")
 
 
 def write_clicks(

@@ -9,7 +9,7 @@ from importlib.resources import files
 from io import BytesIO
 from pathlib import Path
 from string import Template
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -19,6 +19,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from bregman_seg.io import atomic_write, encode_audio
+from bregman_seg.io.atomic import naming_full_disk
 from bregman_seg.plot import style, timeline
 from bregman_seg.plot.sound import RANGE_DB, Sound, summarise
 from bregman_seg.plot.spectrogram import COLORMAP
@@ -233,8 +234,9 @@ def _write_audio_url(sound: Sound, file: BinaryIO, progress: Callable[[float], N
     gain = np.clip(sound.peak, 0.1, 1) / (sound.peak or 1)
     blocks: Iterator[np.ndarray] = (gain * block for block in sound.blocks(progress))
     bit_rate = int(np.clip(AUDIO_BITS / sound.duration, *BIT_RATES))
-    with TemporaryFile() as encoded:
-        encode_audio(blocks, sound.sr, encoded, format="webm", bit_rate=bit_rate)
+    with TemporaryFile(buffering=0) as encoded:
+        with naming_full_disk(gettempdir()):
+            encode_audio(blocks, sound.sr, encoded, format="webm", bit_rate=bit_rate)
         encoded.seek(0)
         file.write(b"data:audio/webm;base64,")
         while piece := encoded.read(3 << 18):  # a multiple of 3 bytes needs no padding

@@ -95,3 +95,17 @@ def test_help_loads_nothing_heavy():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "--n-states" in done.stdout
     assert loaded & {"typer", "numpy", "av", "rich"} == {"typer"}
+
+
+def test_forced_clips_replace_an_earlier_runs_and_no_other_file(run):
+    shutil.copy("song.wav", "song_2024.wav")
+    assert run("onsets song.wav song_2024.wav --clips clips").status == 0
+    os.rename("clips/song_0001_onset.wav", "clips/song_0001_kept.wav")
+    shutil.copy("song.wav", "clips/song_2025_final.wav")
+    others = {name for name in os.listdir("clips") if not name.endswith("_onset.wav") or "2024" in name}
+    assert len(others) == 10
+    status, _, err = run("segment song.wav -k 3 --clips clips")
+    assert (status, "song_0002_onset.wav exists; pass --force" in err, len(os.listdir("clips"))) == (1, True, 17)
+    rows = [line.split() for line in run("segment song.wav -k 3 --clips clips --force").out.splitlines()]
+    new = {f"song_{number:04}_{row[2]}.wav" for number, row in enumerate(rows, 1)}
+    assert set(os.listdir("clips")) == others | new
