@@ -80,7 +80,7 @@ class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
     # These are the estimator's to ask for. But Pipeline.score may pass sample_weight=None, and fails unless its last
     # step knows the name.
     __metadata_request__partial_fit: ClassVar = {"classes": UNUSED}
-    __metadata_request__score: ClassVar = {"sample_weight": False}
+    __metadata_request__score: ClassVar = {"sample_weight": True}
 
     def __init__(self, estimator: Any, *, update_interval: int = UPDATE_INTERVAL) -> None:
         self.estimator = estimator
