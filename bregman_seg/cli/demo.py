@@ -25,8 +25,8 @@ def demo(
     """Segment a synthesised piano ostinato, and draw the result."""
     import bregman_seg
     from bregman_seg import io, metrics
-    from bregman_seg.io.encode import AUDIO_FORMATS, audio_format
-    from bregman_seg.io.export import SEGMENT_COLUMNS, segment_records
+    from bregman_seg.io.audio.encode import AUDIO_FORMATS, audio_format
+    from bregman_seg.io.labels.writing import SEGMENT_COLUMNS, segment_records
 
     claims = Claims([], force)
     picture = claims.claim(plot or _unused_name(force), PICTURE_EXTENSIONS)

@@ -79,7 +79,7 @@ def _only(files: dict[str, list[Path]], stem: str, folder: str) -> str:
 
 def _scores(reference: str, estimate: str, window: float | None, as_onsets: bool) -> dict[str, Any]:
     from bregman_seg import metrics
-    from bregman_seg.io.labels import read_labels_or_onsets, read_onsets
+    from bregman_seg.io.labels.reading import read_labels_or_onsets, read_onsets
     from bregman_seg.segmentation import Segmentation
 
     truth, found = map(read_onsets if as_onsets else read_labels_or_onsets, (reference, estimate))

@@ -55,8 +55,8 @@ def onsets(
     A method that learns does so from each recording alone, or with --save-model from all of them together.
     """
     from bregman_seg.io import write_clicks
-    from bregman_seg.io.encode import AUDIO_FORMATS
-    from bregman_seg.io.export import ONSET_COLUMNS, onset_records
+    from bregman_seg.io.audio.encode import AUDIO_FORMATS
+    from bregman_seg.io.labels.writing import ONSET_COLUMNS, onset_records
 
     if model is not None and save_model is not None:
         raise ValueError("--model learns nothing, so it does not go with --save-model.")

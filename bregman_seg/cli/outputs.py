@@ -83,7 +83,7 @@ class Results:
     def __init__(
         self, batch: Batch, claims: Claims, output: str | None, format: str | None, columns: Sequence[str]
     ) -> None:
-        from bregman_seg.io.export import EXTENSIONS, label_format
+        from bregman_seg.io.labels.writing import EXTENSIONS, label_format
 
         self._batch, self._force = batch, claims.force
         self._columns = ("file", *columns) if batch.many else columns
@@ -106,7 +106,7 @@ class Results:
 
     def add(self, recording: Recording, records: Sequence[dict[str, Any]]) -> str:
         """Write or keep a recording's `records`, and return the end of a sentence that says where they go."""
-        from bregman_seg.io.export import write_records
+        from bregman_seg.io.labels.writing import write_records
 
         self.has_any = True
         if path := self._own_files.get(recording):
@@ -117,7 +117,7 @@ class Results:
 
     def finish(self) -> None:
         """Write all that goes together, unless no recording got that far."""
-        from bregman_seg.io.export import write_records
+        from bregman_seg.io.labels.writing import write_records
 
         if self._own_files or not self.has_any:
             return
@@ -129,7 +129,7 @@ class Results:
 
 def print_records(records: Sequence[dict[str, Any]], columns: Sequence[str], format: str) -> None:
     """Print `records` on standard output."""
-    from bregman_seg.io.export import format_records
+    from bregman_seg.io.labels.writing import format_records
 
     emit(format_table(records, columns) if format == "table" else format_records(records, format, columns))
 
@@ -170,7 +170,7 @@ class Clips:
 
     def write(self, recording: Recording, segmentation: Any) -> None:
         """Write a clip of each segment, if clips were asked for, in place of all that an earlier run cut from it."""
-        from bregman_seg.io.clips import clip_paths, earlier_clips, write_clips
+        from bregman_seg.io.audio.clips import clip_paths, earlier_clips, write_clips
 
         if self._folder is None:
             return

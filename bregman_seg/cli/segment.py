@@ -63,7 +63,7 @@ def segment(
 
     Several recordings share one model, so that a label means the same in all of them.
     """
-    from bregman_seg.io.export import SEGMENT_COLUMNS, segment_records
+    from bregman_seg.io.labels.writing import SEGMENT_COLUMNS, segment_records
 
     settings = options.given(
         n_states=n_states, typical_duration=typical_duration, max_latency=max_latency, fmin=fmin, fmax=fmax,

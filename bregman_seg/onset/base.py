@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from ..io.audio import BLOCK_SAMPLES
+from ..io.audio.pcm import BLOCK_SAMPLES
 from ..parameters import all_or_nothing
 from ..pipeline import SequenceTransformer
 from ..samples import is_path, is_recording_list

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..io import open_audio
-from ..io.audio import MAX_SR
+from ..io.audio.reader import MAX_SR
 from ..parameters import check_number
 from ..samples import is_path, is_recording_list
 from .frames import FRAME_RATE, on_grid

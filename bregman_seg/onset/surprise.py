@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ..io.audio import BLOCK_SAMPLES
-from ..io.source import ArrayReader
+from ..io.audio.pcm import BLOCK_SAMPLES
+from ..io.audio.source import ArrayReader
 from ..parameters import all_or_nothing, check_integer, check_number, check_option
 from ..pipeline.rows import join
 from ..samples import is_path

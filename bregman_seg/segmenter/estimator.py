@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..io.audio import MAX_SR
+from ..io.audio.reader import MAX_SR
 from ..models.settings import check_n_jobs
 from ..parameters import all_or_nothing, check_flag, check_number
 from ..pipeline import StreamingPipeline

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from bregman_seg.io import encode
+from bregman_seg.io.audio import encode
 
 resource = pytest.importorskip("resource")
 

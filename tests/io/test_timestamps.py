@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bregman_seg.io import AudioReader
-from bregman_seg.io.timestamps import Frame, place
+from bregman_seg.io.audio.timestamps import Frame, place
 from tests.io.audio_files import SOUND, SR, Pipe, lag, load, muxed
 
 TIMED = [

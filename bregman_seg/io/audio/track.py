@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from bregman_seg.io import ogg
-from bregman_seg.io.byte_source import ByteSource
-from bregman_seg.io.container import StatedEnd, format_of, open_container, picture_start, seconds
-from bregman_seg.io.decoding import Decoder
-from bregman_seg.io.mp3 import split_mp3
-from bregman_seg.io.timestamps import TOLERANCE_SECONDS, Frame, place
+from bregman_seg.io.audio import ogg
+from bregman_seg.io.audio.byte_source import ByteSource
+from bregman_seg.io.audio.container import StatedEnd, format_of, open_container, picture_start, seconds
+from bregman_seg.io.audio.decoding import Decoder
+from bregman_seg.io.audio.mp3 import split_mp3
+from bregman_seg.io.audio.timestamps import TOLERANCE_SECONDS, Frame, place
 
 # The encoder's delay in samples, where nothing states it: LAME's, the least that any AAC encoder has, and those that
 # the filter banks of MPEG Layer II and AC-3 imply.

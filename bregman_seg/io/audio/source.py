@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bregman_seg.io.audio import MAX_SR, AudioReader
-from bregman_seg.io.pcm import BLOCK_SAMPLES
+from bregman_seg.io.audio.pcm import BLOCK_SAMPLES
+from bregman_seg.io.audio.reader import MAX_SR, AudioReader
 from bregman_seg.parameters import check_integer, check_number
 from bregman_seg.samples import check_samples, is_path
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import av
 import numpy as np
 
-from bregman_seg.io.byte_source import ByteSource
-from bregman_seg.io.container import format_of, seconds, stated_end
-from bregman_seg.io.timestamps import Frame
+from bregman_seg.io.audio.byte_source import ByteSource
+from bregman_seg.io.audio.container import format_of, seconds, stated_end
+from bregman_seg.io.audio.timestamps import Frame
 
 # Formats that say when each packet plays. For the others FFmpeg only counts, so a hole would shift what follows.
 _TIMESTAMPED = {"amr", "asf", "flv", "matroska", "mov", "mpeg", "mpegts", "mxf", "nut", "ogg"}

@@ -6,9 +6,9 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from bregman_seg.io.byte_source import ByteSource
-from bregman_seg.io.decoding import Decoded
-from bregman_seg.io.timestamps import Frame
+from bregman_seg.io.audio.byte_source import ByteSource
+from bregman_seg.io.audio.decoding import Decoded
+from bregman_seg.io.audio.timestamps import Frame
 
 _MAGIC = b"OggS\0"
 _HEADER = struct.Struct("<6xqII4xB")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from bregman_seg.io.byte_source import ByteSource
+from bregman_seg.io.audio.byte_source import ByteSource
 
 _ID3V2 = rb"ID3[\x02-\x04]\0(?P<flags>[\0\x10\x20\x40\x80\xc0])(?P<size>[\0-\x7f]{4})"
 _ID3V1 = rb"TAG[^\x01-\x1f]{93}.{32}(?=ID3|\xff[\xe0-\xff])"

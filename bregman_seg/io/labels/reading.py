@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from bregman_seg.io.table import Mark, find_columns, make_mark, read_marks
+from bregman_seg.io.labels.table import Mark, find_columns, make_mark, read_marks
 from bregman_seg.segmentation import Segmentation
 
 MAX_BYTES = 256 << 20

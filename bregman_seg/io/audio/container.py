@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import av
 
-from bregman_seg.io.byte_source import ByteSource
-from bregman_seg.io.callbacks import Guard
+from bregman_seg.io.audio.byte_source import ByteSource
+from bregman_seg.io.audio.callbacks import Guard
 
 # Only formats that hold their own samples: a playlist or an edit list would have FFmpeg open other files, or URLs.
 _FORMATS = (

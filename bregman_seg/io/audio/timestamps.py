@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bregman_seg.io.pcm import BLOCK_SAMPLES
+from bregman_seg.io.audio.pcm import BLOCK_SAMPLES
 
 MAX_GAP_HOURS = 1
 MAX_SILENCE_HOURS = 24  # of all gaps together; this bounds the work that a tiny file can cause

@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bregman_seg.io.byte_source import ByteSource
-from bregman_seg.io.pcm import SAMPLE_BYTES, RawFormat
+from bregman_seg.io.audio.byte_source import ByteSource
+from bregman_seg.io.audio.pcm import SAMPLE_BYTES, RawFormat
 
 ByteOrder = Literal["little", "big"]
 

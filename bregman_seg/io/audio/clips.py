@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from bregman_seg.io.atomic import atomic_write, check_writable
-from bregman_seg.io.encode import encode_audio
-from bregman_seg.io.source import open_audio
+from bregman_seg.io.audio.encode import encode_audio
+from bregman_seg.io.audio.source import open_audio
 from bregman_seg.samples import is_path
 from bregman_seg.segmentation import Segmentation
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import av
 import numpy as np
 
-from bregman_seg.io.byte_source import ByteSource
+from bregman_seg.io.audio.byte_source import ByteSource
 
 SAMPLE_BYTES = {"u8": 1, "s8": 1, "alaw": 1, "mulaw": 1, "s24_32le": 4} | {
     kind + order: int(kind[1:]) // 8 for kind in ("s16", "s24", "s32", "f32", "f64") for order in ("le", "be")

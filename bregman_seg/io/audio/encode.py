@@ -10,8 +10,8 @@ import av
 import numpy as np
 
 from bregman_seg.io.atomic import atomic_write
-from bregman_seg.io.callbacks import Guard
-from bregman_seg.io.source import open_audio
+from bregman_seg.io.audio.callbacks import Guard
+from bregman_seg.io.audio.source import open_audio
 from bregman_seg.parameters import check_option
 from bregman_seg.segmentation import check_onsets
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from bregman_seg.io.export import FORMULA
+from bregman_seg.io.labels.writing import FORMULA
 
 _DELIMITERS = ("\t", ";", " ", ",", "|")  # where two fit, a comma is taken as the decimal mark
 _ROWS_TO_JUDGE = 200

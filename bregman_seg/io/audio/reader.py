@@ -9,10 +9,10 @@ import av
 import numpy as np
 import soxr
 
-from bregman_seg.io.byte_source import ByteSource
-from bregman_seg.io.headers import Header, read_header
-from bregman_seg.io.pcm import BLOCK_SAMPLES, SAMPLE_BYTES, RawFormat, decode_pcm
-from bregman_seg.io.track import open_tracks, samples_of
+from bregman_seg.io.audio.byte_source import ByteSource
+from bregman_seg.io.audio.headers import Header, read_header
+from bregman_seg.io.audio.pcm import BLOCK_SAMPLES, SAMPLE_BYTES, RawFormat, decode_pcm
+from bregman_seg.io.audio.track import open_tracks, samples_of
 from bregman_seg.parameters import check_integer, check_number, check_option
 from bregman_seg.samples import is_path
 

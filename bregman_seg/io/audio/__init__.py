@@ -1,0 +1,1 @@
+"""Audio files: reading them onto one timeline, and writing them."""

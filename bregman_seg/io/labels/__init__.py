@@ -1,0 +1,1 @@
+"""Label files: reading them without guessing, and writing them."""
