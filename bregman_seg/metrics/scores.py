@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bregman_seg.metrics.agreement import adjusted_mutual_information, best_pairing, contingency
 from bregman_seg.parameters import check_number
 from bregman_seg.segmentation import Segmentation, check_onsets
 from bregman_seg.timeline import ROUNDING_SECONDS
@@ -34,15 +35,13 @@ def ami(reference: Any, estimate: Any) -> float:
     >>> ami(truth, Segmentation([[0, 1], [1, 2], [2, 3]], [5, 0, 5]))
     1.0
     """
-    from sklearn.metrics import adjusted_mutual_info_score
-
     in_frames = not isinstance(reference, Segmentation)
     reference, estimate = _check_pair(reference, estimate)
     start, end = reference.intervals[0, 0], reference.intervals[-1, 1]
     steps = np.ceil(_POINTS_PER_SEGMENT * (end - start) / np.median(reference.durations))
     n_points = round(end - start) if in_frames else int(min(steps, _MAX_POINTS))
     times = start + (np.arange(n_points) + 0.5) * (end - start) / n_points
-    return float(adjusted_mutual_info_score(_codes_at(reference, times), _codes_at(estimate, times)))
+    return adjusted_mutual_information(contingency(_codes_at(reference, times), _codes_at(estimate, times)))
 
 
 def matched_accuracy(reference: Any, estimate: Any) -> float:
@@ -63,16 +62,11 @@ def matched_accuracy(reference: Any, estimate: Any) -> float:
     >>> matched_accuracy(Segmentation([[0, 1], [1, 2]], ["a", "b"]), Segmentation([[0, 1.5], [1.5, 2]], [1, 0]))
     0.75
     """
-    from scipy.optimize import linear_sum_assignment
-
     reference, estimate = _check_pair(reference, estimate)
     start, end = reference.intervals[0, 0], reference.intervals[-1, 1]
     edges = np.unique(np.append(reference.intervals, estimate.intervals.clip(start, end)))
     middles = (edges[:-1] + edges[1:]) / 2
-    rows, columns = _codes_at(reference, middles), _codes_at(estimate, middles)
-    shared = np.zeros((rows.max() + 1, columns.max() + 1))
-    np.add.at(shared, (rows, columns), np.diff(edges))
-    return float(shared[linear_sum_assignment(shared, maximize=True)].sum() / shared.sum())
+    return best_pairing(contingency(_codes_at(reference, middles), _codes_at(estimate, middles), np.diff(edges)))
 
 
 def boundary_f_measure(reference: Any, estimate: Any, *, window: float | None = None) -> float:
