@@ -1,7 +1,7 @@
 """Labelled stretches of time."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -36,6 +36,9 @@ class Segmentation:
         How sure each label is, from 0 to 1.
     origin : pandas.Timestamp, optional
         The date of time 0, for a series with a time index.
+    overlaps : array-like of bool of shape (n_segments,), optional
+        Which segments stand for several labels at once, as `read_labels` gives them where rows overlap. As
+        ``known_states`` they teach nothing. They do not count in ``==``.
 
     Examples
     --------
@@ -50,13 +53,18 @@ class Segmentation:
     labels: np.ndarray
     confidences: np.ndarray | None = None
     origin: Any = None
+    overlaps: np.ndarray | None = field(default=None, init=False)  # a note on a label file, and no part of a model file
 
-    def __init__(self, intervals: Any, labels: Any, confidences: Any = None, origin: Any = None) -> None:
+    def __init__(
+        self, intervals: Any, labels: Any, confidences: Any = None, origin: Any = None, *, overlaps: Any = None
+    ) -> None:
         intervals, labels = _check_intervals(intervals), _check_labels(labels)
         if len(labels) != len(intervals):
             raise ValueError(f"Got {len(intervals)} intervals but {len(labels)} labels; give one label for each.")
         confidences = _check_confidences(confidences, len(labels))
-        vars(self).update(intervals=intervals, labels=labels, confidences=confidences, origin=origin)
+        if overlaps is not None and (overlaps := np.array(overlaps, dtype=bool)).shape != labels.shape:
+            raise ValueError(f"overlaps must have shape {labels.shape}, one for each label, got {overlaps.shape}.")
+        vars(self).update(intervals=intervals, labels=labels, confidences=confidences, origin=origin, overlaps=overlaps)
 
     @classmethod
     def from_frames(
@@ -179,8 +187,8 @@ class Segmentation:
         """
         unwanted = [str(label) for group in labels for label in (group if isinstance(group, set) else np.ravel(group))]
         keep = ~np.isin(self.labels.astype(str), unwanted)
-        confidences = None if self.confidences is None else self.confidences[keep]
-        return replace(self, intervals=self.intervals[keep], labels=self.labels[keep], confidences=confidences)
+        confidences, overlaps = (None if each is None else each[keep] for each in (self.confidences, self.overlaps))
+        return type(self)(self.intervals[keep], self.labels[keep], confidences, self.origin, overlaps=overlaps)
 
     def transition_counts(self) -> np.ndarray:
         """Count how often each label (row) is followed by each label (column), in the order of ``np.unique(labels)``.
@@ -229,7 +237,8 @@ class Segmentation:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Segmentation):
             return NotImplemented
-        return all(np.array_equal(value, vars(other)[name]) for name, value in vars(self).items())
+        names = "intervals", "labels", "confidences", "origin"
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
 
     def __repr__(self) -> str:
         span = f", {self.intervals[0, 0]:g} to {self.intervals[-1, 1]:g} s" if len(self) else ""

@@ -109,7 +109,7 @@ def format_table(records: Sequence[dict[str, Any]], columns: Sequence[str]) -> b
     """Return `records` in aligned columns, for a person to read; `columns` head a table that has no rows."""
     laid_out = []
     for name in dict.fromkeys(name for record in records for name in record) or columns:
-        values = [record.get(name, "") for record in records]
+        values = ["" if record.get(name) is None else record[name] for record in records]
         cells = [name, *(f"{value:.3f}" if isinstance(value, float) else printable(value) for value in values)]
         align = str.rjust if any(isinstance(value, int | float) for value in values) else str.ljust
         width = max(map(len, cells))

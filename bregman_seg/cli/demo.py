@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from bregman_seg.cli import options
-from bregman_seg.cli.console import say
-from bregman_seg.cli.outputs import PAGE_EXTENSIONS, PICTURE_EXTENSIONS, Claims, count, print_records
+from bregman_seg.cli.console import emit, format_table, say
+from bregman_seg.cli.outputs import PAGE_EXTENSIONS, PICTURE_EXTENSIONS, Claims, count
 from bregman_seg.cli.segment import summary
 
 _TITLE = "A synthesised ostinato"
@@ -26,7 +26,7 @@ def demo(
     import bregman_seg
     from bregman_seg import io, metrics
     from bregman_seg.io.audio.encode import AUDIO_FORMATS, audio_format
-    from bregman_seg.io.labels.writing import SEGMENT_COLUMNS, segment_records
+    from bregman_seg.io.labels.records import SEGMENT_COLUMNS, segment_records
 
     claims = Claims([], force)
     picture = claims.claim(plot or _unused_name(force), PICTURE_EXTENSIONS)
@@ -36,7 +36,7 @@ def demo(
     samples, sr, truth, true_onsets = bregman_seg.datasets.make_ostinato()
     found = bregman_seg.segment(samples, sr, n_states=len(set(truth.labels)))
     onsets = bregman_seg.detect_onsets(samples, sr)
-    print_records(segment_records(found), SEGMENT_COLUMNS, "table")
+    emit(format_table(segment_records(found), SEGMENT_COLUMNS))
     say(f"{summary(found)}: {metrics.matched_accuracy(truth, found):.0%} of the time has the note that was played.")
     say(f"{count(len(onsets), 'onset')}: F-measure {metrics.onset_f_measure(true_onsets, onsets):.2f}.")
 

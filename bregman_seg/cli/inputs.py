@@ -14,13 +14,6 @@ import typer
 
 from bregman_seg.cli.console import FAULTS, Progress, describe, say, showing_progress
 
-AUDIO_EXTENSIONS = frozenset({
-    ".3gp", ".aac", ".ac3", ".aif", ".aifc", ".aiff", ".amr", ".ape", ".au", ".avi", ".bwf", ".caf", ".flac", ".flv",
-    ".m4a", ".m4b", ".m4v", ".mka", ".mkv", ".mov", ".mp2", ".mp3", ".mp4", ".mpeg", ".mpg", ".mts", ".oga", ".ogg",
-    ".ogv", ".opus", ".rf64", ".w64", ".wav", ".wave", ".webm", ".wma", ".wmv", ".wv",
-})  # fmt: skip
-LABEL_EXTENSIONS = frozenset({".txt", ".lab", ".csv", ".tsv", ".json"})
-
 
 class Recording(NamedTuple):
     """Where a recording is read, what the user calls it, and the stem of its outputs, unique in the batch."""
@@ -90,11 +83,13 @@ def open_batch(arguments: Sequence[str], output_folders: Sequence[str | None] = 
     A pipe is first copied to a temporary file, as audio is read more than once. Folders are searched at every depth,
     but for the `output_folders` that an earlier run may have filled.
     """
+    from bregman_seg.io.labels.formats import AUDIO_SUFFIXES
+
     skipped = {Path(folder).resolve() for folder in output_folders if folder}
     titles: dict[str, str] = {}
     for argument in arguments:
         is_folder = argument != "-" and os.path.isdir(argument)
-        found = list(map(str, files_in(argument, AUDIO_EXTENSIONS, skipped))) if is_folder else [argument]
+        found = list(map(str, files_in(argument, AUDIO_SUFFIXES, skipped))) if is_folder else [argument]
         if not found:
             raise ValueError(f"There are no audio files in {argument}.")
         for title in found:
@@ -120,6 +115,13 @@ def files_in(folder: str, extensions: Collection[str], skipped: Collection[Path]
                 yield path
         elif not path.is_symlink() and path.resolve() not in skipped:
             yield from files_in(str(path), extensions, skipped)
+
+
+def label_files_in(folder: str) -> list[Path]:
+    """Return the label files at any depth, but for the notes that often lie among them."""
+    from bregman_seg.io.labels.formats import SUFFIXES
+
+    return [path for path in files_in(folder, SUFFIXES) if path.stem.upper() not in ("README", "LICENSE", "SOURCE")]
 
 
 def standard_input() -> BinaryIO:
@@ -163,28 +165,3 @@ def _unique_names(paths: list[Path]) -> list[str]:
         taken[name.casefold()] = 1
         names.append(name)
     return names
-
-
-def match_label_files(arguments: Sequence[str], batch: Batch) -> dict[Recording, str]:
-    """Pair label files, or those in folders, with the recordings of the same stem; or one file with one recording."""
-    pairs: dict[Recording, str] = {}
-    for argument in arguments:
-        is_folder = os.path.isdir(argument)
-        matched = False
-        for path in files_in(argument, LABEL_EXTENSIONS) if is_folder else [Path(argument)]:
-            owners = batch.recordings if len(batch.recordings) == 1 and not is_folder else _owners(path, batch)
-            if len(owners) > 1:
-                raise ValueError(f"{path} could belong to {owners[0].title} or {owners[1].title}; put it beside one.")
-            if owners and pairs.setdefault(owners[0], str(path)) != str(path):
-                raise ValueError(f"{pairs[owners[0]]} and {path} both label {owners[0].title}; name only one.")
-            matched |= bool(owners)
-        if not matched:
-            raise ValueError(
-                f"--known {argument} matches no recording: song.wav is labelled by song.txt, .lab or .csv."
-            )
-    return pairs
-
-
-def _owners(path: Path, batch: Batch) -> list[Recording]:
-    owners = [one for one in batch if path.stem in (one.name, Path(one.title).stem, Path(one.title).name)]
-    return [one for one in owners if Path(one.path).resolve().parent == path.resolve().parent] or owners

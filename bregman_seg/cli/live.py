@@ -1,6 +1,7 @@
 """``bregman-seg live``."""
 
 import json
+import math
 import signal
 import sys
 from collections.abc import Iterable, Iterator
@@ -26,7 +27,12 @@ def live(
     ] = None,
     channels: Annotated[int, Option("--channels", "-c", min=1, metavar="N", help="Channels in raw PCM.")] = 1,
     encoding: Annotated[
-        str, Option(metavar="NAME", help="Samples of raw PCM, as FFmpeg names them: s16le, s24le, s32le, f32le, u8 ...")
+        str,
+        Option(
+            metavar="NAME",
+            help="Samples of raw PCM, as FFmpeg names them: s16le, s24le, s32le, f32le, u8 ...; "
+            "s24_32le is ALSA's S24_LE.",
+        ),
     ] = "s16le",
     segments: Annotated[bool, Option(help="Print the start and end of each segment.")] = True,
     onsets: Annotated[bool, Option(help="Print each onset.")] = True,
@@ -50,7 +56,7 @@ def live(
     ends the last segment, and then the command.
 
     \b
-      arecord -q -f cd | bregman-seg live
+      arecord -q -t raw -f S16_LE -r 44100 | bregman-seg live --sr 44100
       ffmpeg -v error -re -i song.mp3 -f s16le -ac 1 -ar 22050 - | bregman-seg live --sr 22050
     """
     settings = options.given(
@@ -100,8 +106,14 @@ def _open(source: BinaryIO, channel: int | None, sr: int | None, n_channels: int
 def _print(batches: Iterable[list[Any]]) -> bool:
     """Print events in the order in which they were decided, and return whether anything still reads them."""
     events = sorted((event for batch in batches for event in batch), key=lambda event: event.emitted_at)
-    lines = (json.dumps(event._asdict(), default=lambda number: number.item()) + "\n" for event in events)
+    lines = (json.dumps(_record(event), default=lambda number: number.item()) + "\n" for event in events)
     return not events or emit("".join(lines).encode())
+
+
+def _record(event: Any) -> dict[str, Any]:
+    """Return an event's fields, with null for a strength that JSON has no number for."""
+    is_known = event.strength is not None and math.isfinite(event.strength)
+    return event._asdict() | {"strength": event.strength if is_known else None}
 
 
 def _widen(source: BinaryIO) -> None:

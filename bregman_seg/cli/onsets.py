@@ -9,7 +9,8 @@ from typer import Option
 from bregman_seg.cli import options
 from bregman_seg.cli.console import showing_progress
 from bregman_seg.cli.inputs import open_batch
-from bregman_seg.cli.outputs import Claims, Clips, Pictures, Results, announce, count, save
+from bregman_seg.cli.outputs import Claims, Clips, Pictures, announce, count, save
+from bregman_seg.cli.results import Results
 
 
 class Method(StrEnum):
@@ -56,13 +57,13 @@ def onsets(
     """
     from bregman_seg.io import write_clicks
     from bregman_seg.io.audio.encode import AUDIO_FORMATS
-    from bregman_seg.io.labels.writing import ONSET_COLUMNS, onset_records
+    from bregman_seg.io.labels.records import ONSET_COLUMNS, Subject, onset_records
 
     if model is not None and save_model is not None:
         raise ValueError("--model learns nothing, so it does not go with --save-model.")
     with open_batch(audio, [clips, clicks]) as batch:
         claims = Claims([*(one.path for one in batch), model], force)
-        results = Results(batch, claims, output, format, ONSET_COLUMNS)
+        results = Results(batch, claims, output, format, Subject(ONSET_COLUMNS, channel=channel or 0))
         pictures, clip_files = Pictures(batch, claims, plot, report, quiet), Clips(claims, clips, channel, quiet)
         click_files = claims.claim_each(clicks, batch, [f".{name}" for name in AUDIO_FORMATS])
         claims.claim_if_given(save_model)

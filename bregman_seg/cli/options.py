@@ -13,6 +13,11 @@ class Format(StrEnum):
     CSV = "csv"
     JSON = "json"
     TIMES = "times"
+    RAVEN = "raven"
+    TEXTGRID = "textgrid"
+    TEXTGRID_SHORT = "textgrid_short"
+    RTTM = "rttm"
+    JAMS = "jams"
     TABLE = "table"
 
 
@@ -31,7 +36,8 @@ Output = Annotated[
         "--output",
         "-o",
         metavar="PATH",
-        help="A .txt (Audacity), .lab, .csv or .json file, or a folder to hold one for each recording.",
+        help="A .txt (Audacity), .lab, .csv, .json, .selections.txt (Raven), .TextGrid, .rttm or .jams file, or a "
+        "folder to hold one for each recording.",
     ),
 ]
 OutputFormat = Annotated[
@@ -39,9 +45,21 @@ OutputFormat = Annotated[
     Option(
         "--format",
         metavar="NAME",
-        help="audacity, lab, csv, json, times or table. By default the extension decides; a terminal gets a table, "
-        "and a pipe Audacity labels, or CSV for several recordings.",
+        case_sensitive=False,
+        help="audacity, lab, csv, json, times, raven, textgrid, textgrid_short, rttm, jams or table. By default the "
+        "extension decides; a terminal gets a table, and a pipe Audacity labels, or CSV for several recordings.",
     ),
+]
+LabelColumn = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The column of a table that holds the labels: its name, its number from 1, or none."),
+]
+Tier = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The tier of a TextGrid, or annotation of a JAMS file: its name, or number from 1."),
+]
+Encoding = Annotated[
+    str, Option(metavar="NAME", help="The text encoding of label files that have no byte-order mark, such as cp1252.")
 ]
 Plot = Annotated[str | None, Option(metavar="PATH", help="Draw the result: a .png, .svg or .pdf file, or a folder.")]
 Report = Annotated[

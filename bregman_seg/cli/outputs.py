@@ -2,12 +2,11 @@
 
 import errno
 import os
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from bregman_seg.cli.console import emit, format_table, say, showing_progress
+from bregman_seg.cli.console import say, showing_progress
 from bregman_seg.cli.inputs import Batch, Recording
 
 PICTURE_EXTENSIONS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps", ".webp", ".tif", ".tiff")
@@ -50,7 +49,7 @@ class Claims:
         if target is None:
             return {}
         path = Path(target)
-        if _is_folder(target, batch, extensions):
+        if is_folder(target, batch, extensions):
             make_folder(path)
             return {one: self.claim(path / f"{one.name}{extensions[0]}") for one in batch}
         return {
@@ -71,67 +70,11 @@ def _identity(path: Any) -> Any:
     return ((status := os.stat(path)).st_dev, status.st_ino) if os.path.exists(path) else os.path.realpath(path)
 
 
-def _is_folder(target: str, batch: Batch, extensions: Sequence[str]) -> bool:
+def is_folder(target: str, batch: Batch, extensions: Collection[str]) -> bool:
+    """Whether `target` is a folder, or is meant as one: it is to hold several files, and is not named as one is."""
     if target.endswith(("/", os.sep)) or os.path.isdir(target):
         return True
     return batch.many and Path(target).suffix.lower() not in extensions and not os.path.exists(target)
-
-
-class Results:
-    """The labels of a batch: in a file for each recording, or together in one file or on standard output."""
-
-    def __init__(
-        self, batch: Batch, claims: Claims, output: str | None, format: str | None, columns: Sequence[str]
-    ) -> None:
-        from bregman_seg.io.labels.writing import EXTENSIONS, label_format
-
-        self._batch, self._force = batch, claims.force
-        self._columns = ("file", *columns) if batch.many else columns
-        self._records: list[dict[str, Any]] = []
-        self._own_files: dict[Recording, Path] = {}
-        self._one_file = None
-        self.has_any = False
-        if output is None or output == "-":
-            self._format = format or ("table" if sys.stdout.isatty() else "csv" if batch.many else "audacity")
-        elif format == "table":
-            raise ValueError("A table is for the screen; choose another --format for a file.")
-        elif _is_folder(output, batch, [*EXTENSIONS.values(), ".tsv"]):
-            self._format = format or "audacity"
-            self._own_files = claims.claim_each(os.path.join(output, ""), batch, [EXTENSIONS[self._format]])
-        else:
-            self._one_file = claims.claim(output)
-            self._format = label_format(output, format)
-        if len(batch.recordings) > 1 and not self._own_files and self._format not in ("csv", "json", "table"):
-            raise ValueError(f"The {self._format} format holds one recording: give -o a folder, or use csv or json.")
-
-    def add(self, recording: Recording, records: Sequence[dict[str, Any]]) -> str:
-        """Write or keep a recording's `records`, and return the end of a sentence that says where they go."""
-        from bregman_seg.io.labels.writing import write_records
-
-        self.has_any = True
-        if path := self._own_files.get(recording):
-            write_records(records, self._columns[self._batch.many :], path, self._format, self._force)
-        else:
-            self._records += [{"file": recording.title} | record for record in records] if self._batch.many else records
-        return f" -> {path or self._one_file}" if path or self._one_file else ""
-
-    def finish(self) -> None:
-        """Write all that goes together, unless no recording got that far."""
-        from bregman_seg.io.labels.writing import write_records
-
-        if self._own_files or not self.has_any:
-            return
-        if self._one_file:
-            write_records(self._records, self._columns, self._one_file, self._format, self._force)
-        else:
-            print_records(self._records, self._columns, self._format)
-
-
-def print_records(records: Sequence[dict[str, Any]], columns: Sequence[str], format: str) -> None:
-    """Print `records` on standard output."""
-    from bregman_seg.io.labels.writing import format_records
-
-    emit(format_table(records, columns) if format == "table" else format_records(records, format, columns))
 
 
 class Pictures:

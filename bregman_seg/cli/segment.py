@@ -9,8 +9,10 @@ from typer import Option
 
 from bregman_seg.cli import options
 from bregman_seg.cli.console import Progress, say, showing_progress
-from bregman_seg.cli.inputs import Batch, Recording, match_label_files, open_batch
-from bregman_seg.cli.outputs import Claims, Clips, Pictures, Results, announce, count, save
+from bregman_seg.cli.inputs import Batch, Recording, open_batch
+from bregman_seg.cli.known import read_known
+from bregman_seg.cli.outputs import Claims, Clips, Pictures, announce, count, save
+from bregman_seg.cli.results import Results
 
 Outcome = tuple[Recording, Any]  # a recording and its Segmentation
 BRIEF = 0.25  # seconds; the default typical duration is too coarse for marks that are shorter
@@ -34,9 +36,13 @@ def segment(
             "--known",
             "--known-states",
             metavar="PATH",
-            help="A label file that marks a few examples, named like its recording, or a folder of them. Repeatable.",
+            help="A label file that marks a few examples, or a folder of them. It is named like its recording, or "
+            "names one in each row. Repeatable.",
         ),
     ] = None,
+    label_column: options.LabelColumn = None,
+    tier: options.Tier = None,
+    encoding: options.Encoding = "utf-8",
     separate: Annotated[
         bool, Option("--separate", help="Learn a model for each recording, instead of one that they all share.")
     ] = False,
@@ -63,7 +69,9 @@ def segment(
 
     Several recordings share one model, so that a label means the same in all of them.
     """
-    from bregman_seg.io.labels.writing import SEGMENT_COLUMNS, segment_records
+    from bregman_seg.io.labels.marks import Choice
+    from bregman_seg.io.labels.reading import LabelFile
+    from bregman_seg.io.labels.records import SEGMENT_COLUMNS, Subject, segment_records
 
     settings = options.given(
         n_states=n_states, typical_duration=typical_duration, max_latency=max_latency, fmin=fmin, fmax=fmax,
@@ -74,12 +82,14 @@ def segment(
     if separate and save_model:
         raise ValueError("--save-model holds one model, and --separate learns several; drop one of them.")
     with open_batch(audio, [clips]) as batch:
-        label_files = match_label_files(known or [], batch)
-        marks = {recording: _read_marks(path) for recording, path in label_files.items()}
+        given = read_known(known or [], batch, lambda path: LabelFile(path, Choice(label_column, tier), encoding))
+        marks = {recording: each.segmentation for recording, each in given.items()}
         if marks and typical_duration is None:
             settings |= _duration_of(marks, quiet)
-        claims = Claims([*(one.path for one in batch), *label_files.values(), model], force)
-        results = Results(batch, claims, output, format, SEGMENT_COLUMNS)
+        claims = Claims([*(one.path for one in batch), *(str(each.path) for each in given.values()), model], force)
+        tier_name = None if tier is None or tier.isdecimal() else tier
+        subject = Subject(SEGMENT_COLUMNS, band=(fmin or 0, fmax or math.inf), channel=channel or 0, tier=tier_name)
+        results = Results(batch, claims, output, format, subject)
         pictures, clip_files = Pictures(batch, claims, plot, report, quiet), Clips(claims, clips, channel, quiet)
         claims.claim_if_given(save_model)
         segmenter = options.make_segmenter(model, settings, online=online)
@@ -95,7 +105,7 @@ def segment(
         for recording, found in outcomes:
             with batch.attempt(recording):
                 kept = _without_background(found, segmenter, recording) if drop_background else found
-                where = results.add(recording, segment_records(kept))
+                where = results.add(recording, segment_records(kept), found.intervals.max(initial=0))
                 announce(f"{recording.title}: {summary(kept)}{where}", quiet)
                 clip_files.write(recording, kept)
                 pictures.draw(recording, channel=channel, segmentation=found)
@@ -107,14 +117,6 @@ def segment(
 def summary(segmentation: Any) -> str:
     """Return how many segments and labels there are."""
     return f"{count(len(segmentation), 'segment')}, {count(len(set(segmentation.labels.tolist())), 'label')}"
-
-
-def _read_marks(path: str) -> Any:
-    from bregman_seg import read_labels
-
-    if not (marks := read_labels(path)):
-        raise ValueError(f"{path} marks nothing; --known needs a few examples.")
-    return marks
 
 
 def _duration_of(marks: dict[Recording, Any], quiet: bool) -> dict[str, float]:

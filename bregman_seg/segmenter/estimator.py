@@ -262,7 +262,7 @@ class Segmenter(BaseEstimator):
     def _fit(self, X: Any, known_states: Any, progress: Progress, *, label: bool) -> list[Segmentation]:
         with all_or_nothing(self):
             sources = self.reset_stream()._sources(X)
-            marks, names = read_marks(known_states, len(sources))
+            marks, names = read_marks(known_states, [source.audio for source in sources])
             for source, own in zip(sources, marks, strict=True):
                 source.marks = own
             online = check_flag(self.online, "online")

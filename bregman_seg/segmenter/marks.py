@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..io import read_labels
+from ..io.labels.marks import Choice
+from ..io.labels.reading import LabelFile, without_overlaps
 from ..models.known import all_names
 from ..samples import is_path
 from ..segmentation import Segmentation
@@ -13,8 +14,9 @@ from ..segmentation import Segmentation
 Names = list[int] | list[str]
 
 
-def read_marks(known_states: Any, n_recordings: int) -> tuple[list[Segmentation | None], Names]:
+def read_marks(known_states: Any, recordings: list[Any]) -> tuple[list[Segmentation | None], Names]:
     """Return each recording's marks with numbers for labels, and the names that those numbers stand for."""
+    n_recordings = len(recordings)
     if known_states is None:
         return [None] * n_recordings, []
     given = known_states if isinstance(known_states, list | tuple) else [known_states]
@@ -23,18 +25,24 @@ def read_marks(known_states: Any, n_recordings: int) -> tuple[list[Segmentation 
             f"known_states must hold a Segmentation, a label file or None for each of the {n_recordings} "
             f"recording(s), got {len(given)} entries."
         )
-    marks = [read_labels(entry) if is_path(entry) else entry for entry in given]
+    marks = [_read(entry, audio) if is_path(entry) else entry for entry, audio in zip(given, recordings, strict=True)]
     for entry in marks:
         if not (entry is None or isinstance(entry, Segmentation)):
             raise TypeError(f"known_states must hold Segmentations, paths of label files or None, got {entry!r}.")
-    # -1 is unknown, here as in the models.
-    marks = [None if entry is None else entry.drop(-1) or None for entry in marks]
+    # -1 is unknown, here as in the models. So is the time in which two labels sound at once.
+    marks = [None if entry is None else without_overlaps(entry).drop(-1) or None for entry in marks]
     if not any(marks):
         return marks, []
     names = np.unique(np.concatenate([entry.labels for entry in marks if entry]))
     return [
         entry and replace(entry, labels=np.searchsorted(names, entry.labels.astype(names.dtype))) for entry in marks
     ], names.tolist()
+
+
+def _read(path: Any, audio: Any) -> Segmentation:
+    """Return the segments in a label file; if it holds those of several recordings, the ones that name `audio`."""
+    file = LabelFile(path, Choice())
+    return file.segments(file.pick(audio if is_path(audio) and len(file.recordings) > 1 else None))
 
 
 def check_all_heard(names: Names, known: list[np.ndarray]) -> None:

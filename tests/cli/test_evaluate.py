@@ -48,3 +48,34 @@ def test_folders_are_paired_by_stem_and_a_missing_file_fails(run):
 def test_a_bad_line_is_named(run):
     Path("bad.txt").write_text("0 1 a\n1 soon b\n")
     assert run("evaluate bad.txt found/a.txt").err.startswith("error: bad.txt, line 2: the end must be a number")
+
+
+def test_each_recording_of_a_table_is_scored_by_itself(run):
+    Path("a.csv").write_text("file,time\nx.wav,1\nx.wav,2\ny.wav,3\ny.wav,4\nz.wav,5\n")
+    Path("b.csv").write_text("file,time\nnew/y.wav,1\nnew/y.wav,2\nnew/x.wav,1\nnew/x.wav,2\nnew/w.wav,3\n")
+    status, out, err = run("evaluate a.csv b.csv --format json")
+    rows = [(row["file"], row["onset_f"]) for row in json.loads(out)]
+    assert (status, rows) == (0, [("x.wav", 1), ("y.wav", 0), ("z.wav", 0), ("mean", 1 / 3)])
+    assert "no rows for z.wav" in err
+    assert "1 recording(s) of b.csv have no rows in a.csv" in err
+    assert "no recording in common" in run("evaluate a.csv a.onsets").err
+
+
+@pytest.mark.usefixtures("folder")
+@pytest.mark.parametrize("table", ["all.csv", "all.json", "all.rttm"])
+@pytest.mark.parametrize("format", ["raven", "textgrid", "jams"])
+def test_our_own_table_agrees_with_our_own_folder(run, table, format):
+    assert run(f"segment songs -o {table}").status == run(f"segment songs -o each --format {format}").status == 0
+    for arguments in f"{table} each", f"each {table}", f"{table} {table}":
+        assert [(row["ami"], row["boundary_f"]) for row in scores(run, arguments)] == [(1, 1)] * 3
+
+
+def test_a_column_may_be_meant_for_one_side_but_must_be_on_one(run):
+    Path("two.csv").write_bytes("start,end,bird,who\n0,0.5,é,A\n0.5,2,e,A\n".encode("cp1252"))
+    assert "--encoding" in run("evaluate two.csv true/b.csv").err
+    assert "--label-column" in run("evaluate two.csv true/b.csv --encoding cp1252").err
+    for files, column in ("two.csv true/b.csv", "bird"), ("true/b.csv two.csv", "bird"), ("two.csv two.csv", "3"):
+        assert scores(run, f"{files} --encoding cp1252 --label-column {column}")[0]["ami"] == 1
+    assert scores(run, "two.csv true/b.csv --encoding cp1252 --label-column 4")[0]["accuracy"] == 0.75
+    status, out, err = run("evaluate true/b.csv found/b.txt --label-column brid")
+    assert (status, out, "no column 'brid'" in err) == (1, "", True)

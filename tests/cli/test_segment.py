@@ -88,6 +88,7 @@ def test_marked_examples_name_the_labels_everywhere(run):
     assert "is an input" in run("segment songs --known songs -o songs --force").err
     Path("songs/b.lab").touch()
     assert "b.lab marks nothing" in run("segment songs --known songs").err
+    Path("other.txt").write_text("0\t1\ta\n")
     assert "matches no recording" in run("segment songs --known other.txt").err
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import mir_eval
 import numpy as np
@@ -15,15 +16,6 @@ AUDACITY = "0.000000\t0.500000\trest\n0.500000\t1.250000\tsong é\n2.000000\t63.
 CSV = "0,0.5,rest\n0.5,1.25,song é\n2,63,rest\n"
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, name="labels.txt"):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / name
-
-    return save
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -37,6 +29,7 @@ def saved(tmp_path):
         AUDACITY.replace("\t", ";").replace(".", ","),
         AUDACITY.replace("\t", " ", 1),
         AUDACITY.replace("é", "e\u0301"),
+        AUDACITY.replace(" ", "\xa0"),
         "".join(reversed(AUDACITY.splitlines(keepends=True))),
         "Labels from Monday to check\n\n" + AUDACITY,
         "Sample labels, take 2\n" + AUDACITY,
@@ -67,7 +60,6 @@ def test_files_as_people_save_them_give_the_clean_result(saved, text):
     ("text", "message"),
     [
         (AUDACITY + "70\t65\tx\n", "line 4: it ends at 65 s, before"),
-        (AUDACITY + "60\t65\tx\n", "line 4: .* inside 'rest' of line 3"),
         (AUDACITY + "Total\t63\n", "line 4: the start must be a number"),
         (AUDACITY + "70\n", "line 4: the end must be a number"),
         ("-1\t0\tx\n" + AUDACITY, "line 1: the start"),
@@ -97,17 +89,21 @@ def test_point_labels_among_stretches_are_left_out_with_a_warning(saved):
         assert read_labels(saved(AUDACITY + "1.0\t1.0\tlisten\n")) == CLEAN
 
 
-def test_rounded_times_may_cross_by_a_millisecond(saved):
-    assert read_labels(saved("0 1.001 a\n1.000 2 b\n")).intervals.tolist() == [[0, 1], [1, 2]]
-
-
 @pytest.mark.parametrize(("cells", "labels"), [("7 -1", [7, -1]), ("7.0 8.0", [7, 8]), ("007 7", ["007", "7"])])
 def test_labels_are_integers_only_where_nothing_is_lost(saved, cells, labels):
     assert read_labels(saved("0,1,{}\n1,2,{}\n".format(*cells.split()))).labels.tolist() == labels
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_byte_order_mark_decides_the_encoding(saved, encoding):
+    path = saved(("\ufeff" + AUDACITY).encode(encoding))
+    assert read_labels(path) == read_labels(path, encoding="cp1252") == CLEAN
+
+
 def test_another_encoding_can_be_named(saved):
-    assert read_labels(saved(AUDACITY.encode("utf-16")), encoding="utf-16") == CLEAN
+    assert read_labels(saved(AUDACITY.encode("cp1252")), encoding="cp1252") == CLEAN
+    with pytest.raises(ValueError, match="no text encoding named 'ansi-ish'"):
+        read_labels(saved(AUDACITY), encoding="ansi-ish")
 
 
 @pytest.mark.parametrize(
@@ -127,8 +123,8 @@ def test_onset_lists(saved, text):
     assert read_onsets(saved(text, "a.json" if "[" in text else "a.txt")).tolist() == [0.5, 1.25]
 
 
-@pytest.mark.parametrize("extension", ["txt", "lab", "CSV", "json"])
-@given(names=st.lists(st.text(" ab1,;'=+-@#\\é|", min_size=1).map(lambda text: f"{text}x".strip()), max_size=5))
+@pytest.mark.parametrize("extension", ["txt", "lab", "CSV", "json", "selections.txt", "TextGrid", "jams"])
+@given(names=st.lists(st.text(" ab1,;'=+-@#\\é|![", min_size=1).map(lambda text: f"{text}x".strip()), max_size=5))
 def test_written_labels_come_back(tmp_path_factory, extension, names):
     path = tmp_path_factory.getbasetemp() / f"round.{extension}"
     written = Segmentation.from_frames(names, hop_seconds=0.25)
@@ -136,7 +132,9 @@ def test_written_labels_come_back(tmp_path_factory, extension, names):
     assert list(read_labels(path)) == list(written)
 
 
-@pytest.mark.parametrize("extension", ["txt", "lab", "csv", "json", "onsets"])
+@pytest.mark.parametrize(
+    "extension", ["txt", "lab", "csv", "json", "onsets", "selections.txt", "TextGrid", "rttm", "jams"]
+)
 @pytest.mark.parametrize("times", [[], [0.0, 1.5]])
 def test_written_onsets_come_back(tmp_path, extension, times):
     write_onsets(times, tmp_path / f"a.{extension}", strengths=[9.0] * len(times))
@@ -175,3 +173,23 @@ def test_a_refused_write_leaves_nothing(tmp_path):
     with pytest.raises(ValueError, match="finite"):
         write_onsets([np.nan], tmp_path / "a.txt")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("extension", ["json", "jams", "csv", "selections.txt"])
+def test_a_strength_that_is_no_number_is_left_empty(tmp_path, extension):
+    write_onsets([1, 2, 3], path := tmp_path / f"a.{extension}", strengths=[np.nan, np.inf, 0.5])
+    assert not re.search("nan|inf", path.read_text(), re.IGNORECASE)
+    assert "0.5" in path.read_text()
+    assert read_onsets(path).tolist() == [1, 2, 3]
+
+
+def test_a_table_of_several_recordings_is_never_pooled(saved):
+    path = saved("file,start,end,label\nx/a.wav,0,1,p\ny/a.wav,0,1,q\n#1 take.wav,0,1,r\n")
+    with pytest.raises(ValueError, match=r"recordings 1 'x/a.wav', 2 'y/a.wav', 3 '#1 take.wav'; choose one"):
+        read_labels(path)
+    names = "x/a.wav", "C:\\data\\y\\a.flac", "#1_take"
+    assert [read_labels(path, recording=name).labels[0] for name in names] == ["p", "q", "r"]
+    with pytest.raises(ValueError, match=r"not clear whether a is x/a\.wav or y/a\.wav"):
+        read_labels(path, recording="a")
+    with pytest.raises(ValueError, match="'b' is not among them"):
+        read_onsets(path, recording="b")

@@ -3,35 +3,68 @@
 import json
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bregman_seg.io.labels.table import Mark, find_columns, make_mark, read_marks
+from bregman_seg.io.labels import rttm, textgrid
+from bregman_seg.io.labels.formats import EXTENSIONS, pair_names
+from bregman_seg.io.labels.jams import read_json
+from bregman_seg.io.labels.marks import Choice, Mark, listed
+from bregman_seg.io.labels.overlaps import JOINER, pieces_of
+from bregman_seg.io.labels.table import read_table
+from bregman_seg.parameters import check_option
 from bregman_seg.segmentation import Segmentation
 
 MAX_BYTES = 256 << 20
-_OVERLAP_SECONDS = 0.0011  # times rounded to a millisecond may cross by one
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
+_JSON_SIGNATURE = re.compile(r'\s*(\[\s*[{\]]|\{\s*")')
+_READERS: dict[str, Callable[[str, Choice], list[Mark]]] = {
+    "json": read_json,
+    "jams": read_json,
+    "rttm": rttm.read_rttm,
+    "textgrid": textgrid.read_textgrid,
+    "textgrid_short": textgrid.read_textgrid,
+}  # all other formats are tables
 
 
-def read_labels(path: Any, *, encoding: str = "utf-8-sig") -> Segmentation:
-    """Read segments from Audacity labels, a .lab file, CSV or JSON.
+def read_labels(
+    path: Any,
+    *,
+    encoding: str = "utf-8",
+    format: str | None = None,
+    label_column: str | int | None = None,
+    tier: str | int | None = None,
+    recording: str | None = None,
+) -> Segmentation:
+    """Read segments from Audacity labels, a .lab file, CSV, JSON, a Raven table, a TextGrid, RTTM or JAMS.
 
-    Rows hold a start and an end, in seconds, and a label; a header may name other layouts. Tabs, commas, semicolons or
-    spaces separate them, and decimal commas, titles, blank lines and any order of rows are understood. Point labels
-    mark no stretch, and are left out with a warning. Anything unclear raises a ValueError with the line and the cause.
+    A table's rows hold a start and an end, in seconds, and a label; a header may name other layouts. Tabs, commas,
+    semicolons or spaces separate them, and decimal commas, titles, blank lines and any order of rows are understood.
+    Point labels mark no stretch, and are left out with a warning. Anything unclear raises a ValueError with the cause.
+
+    Rows that cross by up to 50 ms meet in the middle. Where they really overlap, the shared time is a segment with
+    both names, such as "tit+wren", and is flagged in `Segmentation.overlaps`.
 
     Parameters
     ----------
     path : path
         The label file.
-    encoding : str, default="utf-8-sig"
-        Its text encoding; the default is UTF-8, with or without a byte-order mark.
+    encoding : str, default="utf-8"
+        Its text encoding, unless it starts with a byte-order mark.
+    format : str, optional
+        One of the formats of `write_labels`. By default the content and the extension tell.
+    label_column : str or int, optional
+        The column of a table that holds the labels: its name, its number from 1, or "none". By default it is the one
+        that is named as labels are, or else the only one with text.
+    tier : str or int, optional
+        The tier of a TextGrid, or the annotation of a JAMS file: its name or namespace, or its number from 1. It is
+        needed if several hold segments.
+    recording : str, optional
+        The name or path of the recording whose rows are wanted. It is needed if the file holds several.
 
     Returns
     -------
@@ -46,19 +79,26 @@ def read_labels(path: Any, *, encoding: str = "utf-8-sig") -> Segmentation:
     ...     list(read_labels(path))
     [Segment(start=0.5, end=2.0, label='verse')]
     """
-    with _naming_faults(path):
-        return _segmentation(_load(path, encoding), path)
+    file = LabelFile(path, Choice(label_column, tier), encoding, format)
+    return file.segments(file.pick(recording))
 
 
-def read_onsets(path: Any, *, encoding: str = "utf-8-sig") -> np.ndarray:
-    """Read onset times: one a line, Audacity's point labels, or the starts in any file that `read_labels` takes.
+def read_onsets(
+    path: Any,
+    *,
+    encoding: str = "utf-8",
+    format: str | None = None,
+    tier: str | int | None = None,
+    recording: str | None = None,
+) -> np.ndarray:
+    """Read onset times: one a line, point labels, or the starts in any file that `read_labels` takes.
 
     Parameters
     ----------
     path : path
         The file.
-    encoding : str, default="utf-8-sig"
-        Its text encoding.
+    encoding, format, tier, recording
+        As in `read_labels`. Without `tier`, the only tier of points is read if there is one.
 
     Returns
     -------
@@ -73,74 +113,118 @@ def read_onsets(path: Any, *, encoding: str = "utf-8-sig") -> np.ndarray:
     ...     read_onsets(path)
     array([0.25, 1.  ])
     """
-    with _naming_faults(path):
-        return np.array([mark.start for mark in _load(path, encoding)])
+    file = LabelFile(path, Choice(tier=tier, onsets=True), encoding, format)
+    return file.onsets(file.pick(recording))
 
 
-def read_labels_or_onsets(path: Any) -> Segmentation | np.ndarray:
-    """Return the segments in a file, or its onsets if it marks no stretch."""
-    with _naming_faults(path):
-        marks = _load(path, "utf-8-sig")
-        if any(mark.end > mark.start for mark in marks):
-            return _segmentation(marks, path)
-        return np.array([mark.start for mark in marks])
+class LabelFile:
+    """The rows of a label file, by recording.
+
+    Attributes
+    ----------
+    recordings : list of str
+        The recordings that its rows name, or just "" if they name none.
+    is_empty, has_stretches : bool
+        Whether it has no rows, and whether any row has a duration.
+    """
+
+    def __init__(self, path: Any, choice: Choice, encoding: str = "utf-8", format: str | None = None) -> None:
+        self.path = path
+        if format is not None:
+            check_option(format, "format", EXTENSIONS)
+        self._marks: dict[str, list[Mark]] = {}
+        with self._naming_faults():
+            text = _read_text(path, encoding)
+            for mark in _READERS.get(format or _format_of(path, text), read_table)(text, choice):
+                self._marks.setdefault(mark.recording, []).append(mark)
+            if "" in self._marks and len(self._marks) > 1:
+                raise ValueError(f"{self._marks[''][0].place}: it names no recording, and other rows do")
+        for marks in self._marks.values():
+            marks.sort(key=lambda mark: (mark.start, mark.end))
+        self.recordings, self.is_empty = list(self._marks) or [""], not self._marks
+        self.has_stretches = any(mark.end > mark.start for marks in self._marks.values() for mark in marks)
+
+    def pick(self, recording: Any) -> str:
+        """Return what the file calls the recording that a user asked for, or its only one."""
+        if self.recordings == [""] or (recording is None and len(self.recordings) == 1):
+            return self.recordings[0]
+        if not (found := pair_names([] if recording is None else [str(recording)], self.recordings, f"in {self.path}")):
+            fault = "choose one with recording=" if recording is None else f"{str(recording)!r} is not among them"
+            raise ValueError(f"{self.path} holds the labels of the recordings {listed(self.recordings)}; {fault}.")
+        return found[str(recording)]
+
+    def onsets(self, recording: str) -> np.ndarray:
+        """Return the starts of a recording's rows."""
+        return np.array([mark.start for mark in self._marks.get(recording, [])], dtype=float)
+
+    def segments(self, recording: str) -> Segmentation:
+        """Return a recording's segments."""
+        marks = self._marks.get(recording, [])
+        points = [mark for mark in marks if mark.end == mark.start]
+        with self._naming_faults():
+            if points and len(points) == len(marks):
+                place = points[0].place
+                raise ValueError(f"{place}: there are only points in time; a segment needs a start and a later end")
+            pieces = pieces_of([mark for mark in marks if mark.end > mark.start])
+        if points:
+            count = f"{len(points)} point label(s)"
+            warnings.warn(
+                f"{self.path}, {points[0].place}: left out {count}, which mark no stretch of time.", stacklevel=3
+            )
+        labels = [piece.labels for piece in pieces]
+        confidences = [mark.confidence for piece in pieces for mark in piece.marks]
+        is_sure = pieces and all(value is not None and 0 <= value <= 1 for value in confidences)
+        overlaps = [len(names) > 1 for names in labels]
+        return Segmentation(
+            [(piece.start, piece.end) for piece in pieces],
+            _typed([JOINER.join(filter(None, names)) for names in labels]),
+            [min(mark.confidence or 0 for mark in piece.marks) for piece in pieces] if is_sure else None,
+            overlaps=overlaps if any(overlaps) else None,
+        )
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeDecodeError as error:
+            line = error.object[: error.start].count(b"\n") + 1
+            raise ValueError(
+                f"{self.path}, line {line}: this is not {error.encoding} text; save the file as UTF-8, or name its "
+                "encoding, as in --encoding cp1252 (in Python, encoding=)."
+            ) from None
+        except json.JSONDecodeError as error:
+            raise ValueError(f"{self.path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"{self.path}, {error}.") from None
 
 
-@contextmanager
-def _naming_faults(path: Any) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise ValueError(f"{path}, line {line}: this is not {error.encoding} text; save the file as UTF-8.") from None
-    except json.JSONDecodeError as error:
-        raise ValueError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path}, {error}.") from None
+def without_overlaps(segmentation: Segmentation) -> Segmentation:
+    """Return the segments that have one name. Labels that were names only for the sake of the others are integers."""
+    if segmentation.overlaps is None:
+        return segmentation
+    alone = ~segmentation.overlaps
+    return Segmentation(segmentation.intervals[alone], _typed(segmentation.labels[alone].astype(str).tolist()))
 
 
-def _load(path: Any, encoding: str) -> list[Mark]:
+def _typed(names: Sequence[str]) -> Sequence[int] | Sequence[str]:
+    return [int(name.partition(".")[0]) for name in names] if all(map(_INTEGER.fullmatch, names)) else names
+
+
+def _read_text(path: Any, encoding: str) -> str:
     with Path(path).open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise ValueError(f"as a label file, is past the limit of {MAX_BYTES >> 20} MiB")
-    text = content.decode(encoding)
-    is_json = Path(path).suffix.lower() == ".json" or re.match(r"\s*\[\s*[{\]]", text)
-    return sorted(_json_marks(text) if is_json else read_marks(text), key=lambda mark: (mark.start, mark.end))
+    if content.startswith(b"ooBinaryFile"):
+        raise ValueError('in Praat\'s binary format, cannot be read; use "Save as text file"')
+    marked = json.detect_encoding(content)  # by the byte-order mark; "utf-8" without one
+    try:
+        return content.decode(encoding if marked == "utf-8" else marked)
+    except LookupError:
+        raise ValueError(f"there is no text encoding named {encoding!r}") from None
 
 
-def _json_marks(text: str) -> Iterator[Mark]:
-    items = json.loads(text)
-    if not isinstance(items, list):
-        raise ValueError('line 1: expected a list such as [{"start": 0, "end": 1.5, "label": "a"}]')
-    for number, item in enumerate(items, 1):
-        record = item if isinstance(item, dict) else {"time": item}
-        if not (columns := find_columns(list(record))):
-            raise ValueError(f'item {number}: it has no "start" or "time"')
-        cells = ["" if value is None else str(value).strip() for value in record.values()]
-        yield make_mark(f"item {number}", {role: cells[column] for role, column in columns.items()})
-
-
-def _segmentation(marks: list[Mark], path: Any) -> Segmentation:
-    points = [mark for mark in marks if mark.end == mark.start]
-    marks = [mark for mark in marks if mark.end > mark.start]
-    if points and not marks:
-        raise ValueError(f"{points[0].place}: there are only points in time; a segment needs a start and a later end")
-    for before, after in pairwise(marks):
-        if after.start < before.end - _OVERLAP_SECONDS or after.start == before.start:
-            raise ValueError(
-                f"{after.place}: {after.label!r} starts at {after.start:g} s, inside {before.label!r} of "
-                f"{before.place}, which ends at {before.end:g} s; segments must not overlap"
-            )
-    if points:
-        message = f"{path}, {points[0].place}: left out {len(points)} point label(s), which mark no stretch of time."
-        warnings.warn(message, stacklevel=3)
-    intervals = np.array([(mark.start, mark.end) for mark in marks]).reshape(-1, 2)
-    intervals[:-1, 1] = np.minimum(intervals[:-1, 1], intervals[1:, 0])
-    names = [mark.label for mark in marks]
-    confidences = [mark.confidence for mark in marks if mark.confidence is not None and mark.confidence <= 1]
-    return Segmentation(
-        intervals,
-        [int(name.partition(".")[0]) for name in names] if all(map(_INTEGER.fullmatch, names)) else names,
-        confidences if marks and len(confidences) == len(marks) else None,
-    )
+def _format_of(path: Any, text: str) -> str:
+    signatures = {"textgrid": textgrid.SIGNATURE, "rttm": rttm.SIGNATURE, "json": _JSON_SIGNATURE}
+    found = (format for format, signature in signatures.items() if signature.match(text))
+    return next(found, Path(path).suffix[1:].lower())

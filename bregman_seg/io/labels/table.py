@@ -1,40 +1,31 @@
-"""Find the times and labels in a table of text, as editors, spreadsheets and people lay it out."""
+"""Cut a table of text into its header and rows, as editors, spreadsheets and people lay it out."""
 
 import csv
 import io
-import math
 import re
-import unicodedata
 from collections.abc import Iterator
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
-from bregman_seg.io.labels.writing import FORMULA
+from bregman_seg.io.labels.columns import (
+    END_NAMES,
+    START_NAMES,
+    Table,
+    check_seconds,
+    check_size,
+    find_roles,
+    follow_each_other,
+    read_rows,
+    words,
+)
+from bregman_seg.io.labels.marks import Choice, Mark, number
+from bregman_seg.io.labels.raven import is_selection_table, selections
+from bregman_seg.io.labels.records import from_text_cell
 
 _DELIMITERS = ("\t", ";", " ", ",", "|")  # where two fit, a comma is taken as the decimal mark
 _ROWS_TO_JUDGE = 200
-_ROLES = {  # the likeliest name first
-    "start": ("start", "begin", "onset", "onsets", "from", "tmin", "xmin", "time", "times"),
-    "end": ("end", "stop", "offset", "to", "tmax", "xmax", "finish"),
-    "duration": ("duration", "length", "dur"),
-    "label": ("label", "annotation", "class", "event", "syllable", "state", "type", "text", "name", "note"),
-    "confidence": ("confidence",),
-}
-_FILLER_WORDS = {"s", "sec", "secs", "seconds", "in", "event", "segment", "time"}
-_OTHER_UNITS = {"ms", "msec", "millis", "milliseconds", "sample", "samples", "frame", "frames", "min", "minutes"}
-_NUMBER = re.compile(r"(?:(?:(\d+):)?(\d+):)?([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)(?: ?s)?", re.IGNORECASE)
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's error, such as #REF!
 _BLANK_SEPARATED = re.compile(r'"(?:[^"]|"")*"(?!\S)|\S+')
-
-
-class Mark(NamedTuple):
-    """A stretch, or a point if it ends where it starts; `place` is its line or item, for messages."""
-
-    place: str
-    start: float
-    end: float
-    label: str
-    confidence: float | None
 
 
 class _Row(NamedTuple):
@@ -42,87 +33,81 @@ class _Row(NamedTuple):
     cells: list[str]
 
 
-def read_marks(text: str) -> list[Mark]:
-    """Return the rows of the table in `text`, or raise a ValueError that starts with the line at fault."""
+def read_table(text: str, choice: Choice) -> list[Mark]:
+    """Return the rows of the table in `text`, or raise a ValueError that names the cause, and any line at fault."""
     delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(text, delimiter))
-    rows = list(_split(text, delimiter))
-    columns, width, body = _layout(rows, delimiter)
-    marks, decimal_marks = [], set()
-    for line, cells in body:
-        if len(cells) > width and delimiter == " " and columns.get("label") == width - 1:
-            cells = [*cells[: width - 1], " ".join(cells[width - 1 :])]
+    names, roles, body = _layout(list(_split(text, delimiter)), delimiter)
+    if delimiter == " ":
+        body = _with_spaces_in_labels(body, names, roles)
+    width = len(names) or max([len(roles), *(len(cells) for _, cells in body)])
+    check_size(len(body), width)
+    table = Table(names or [""] * width, [f"line {line}" for line, _ in body], [cells for _, cells in body])
+    for place, cells in zip(table.places, table.rows, strict=True):
         if len(cells) > width:
-            raise ValueError(
-                f"line {line}: {len(cells)} columns where {width} were expected; name the columns in a header "
-                f"(start, end, label), and put quotes round a value that holds {delimiter!r}"
-            )
-        values = {role: cells[column] if column < len(cells) else "" for role, column in columns.items()}
-        if delimiter in ",;" and values.get("label", "").startswith("'") and FORMULA.match(values["label"]):
-            values["label"] = values["label"][1:]
-        decimal_marks |= set(values["start"] + values.get("end", "")) & {".", ","}
-        if len(decimal_marks) > 1:
-            raise ValueError(f"line {line}: times mix '.' and ','; use one decimal mark, and none between thousands")
-        marks.append(make_mark(f"line {line}", values))
-    return marks
+            raise _too_wide(place, len(cells), width, delimiter)
+        cells += [""] * (width - len(cells))
+    if delimiter in ",;" or is_selection_table(table):  # the formats in which `as_text_cell` is written
+        table = table._replace(rows=[list(map(from_text_cell, cells)) for cells in table.rows])
+    if names:
+        roles = _with_unnamed_end(table, roles)
+    elif "end" in roles and choice.label_column is None:
+        _check_unnamed_columns(table, delimiter)
+    _check_decimal_marks(table, roles)
+    marks = read_rows(table, roles, choice)
+    return selections(table, marks) if is_selection_table(table) else marks
 
 
-def make_mark(place: str, values: dict[str, str]) -> Mark:
-    """Return the mark that has these start, end or duration, label and confidence cells."""
-    numbers = {}
-    for role in ("start", "end", "duration", "confidence"):
-        if role in values and (values[role] or role != "confidence"):
-            if (number := _number(values[role])) is None or number < 0:
-                raise ValueError(f"{place}: the {role} must be a number of 0 or more, got {values[role][:40]!r}")
-            numbers[role] = number
-    start = numbers["start"]
-    end = numbers.get("end", start + numbers.get("duration", 0))
-    if end < start:
-        raise ValueError(f"{place}: it ends at {end:g} s, before its start at {start:g} s")
-    return Mark(place, start, end, unicodedata.normalize("NFC", values.get("label", "")), numbers.get("confidence"))
+def _too_wide(place: str, n_cells: int, width: int, delimiter: str) -> ValueError:
+    return ValueError(
+        f"{place}: {n_cells} columns where {width} were expected; name the columns in a header (start, end, label), "
+        f"and put quotes round a value that holds {delimiter!r}"
+    )
 
 
-def find_columns(names: list[str]) -> dict[str, int]:
-    """Return the column of each role that `names` mention; none unless the start is among them."""
-    titles = [_words(name) for name in names]
-    cores = [[word for word in words if word not in _FILLER_WORDS | _OTHER_UNITS] or words[:1] for words in titles]
-    columns = {}
-    for role, synonyms in _ROLES.items():
-        ranked = [
-            (bool(_OTHER_UNITS & {*titles[column]}), synonyms.index(core[0]), column)
-            for column, core in enumerate(cores)
-            if len(core) == 1 and core[0] in synonyms
-        ]
-        if ranked:
-            columns[role] = min(ranked)[-1]
-    if "start" not in columns:
-        return {}
-    if "end" in columns:
-        columns.pop("duration", None)
-    _check_seconds([names[columns[role]] for role in ("start", "end", "duration") if role in columns])
-    return columns
+def _check_unnamed_columns(table: Table, delimiter: str) -> None:
+    """Refuse more columns than a start, an end and a label, unless the first two are clearly the times."""
+    filled = [column for column in range(2, len(table.names)) if any(table.column(column))]
+    if len(filled) <= 1:
+        return
+    starts, ends = table.column(0), table.column(1)
+    may_have_decimal_commas = delimiter == "," and not any("." in cell for cell in starts + ends)
+    is_ragged = not all(table.column(filled[-1]))  # as when a label holds the delimiter
+    if may_have_decimal_commas or is_ragged or not follow_each_other(starts, ends):
+        place = next(place for place, row in zip(table.places, table.rows, strict=True) if row[filled[-1]])
+        raise _too_wide(place, filled[-1] + 1, 3, delimiter)
 
 
-def _words(name: str) -> list[str]:
-    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+def _check_decimal_marks(table: Table, roles: dict[str, int]) -> None:
+    columns, seen = [roles[role] for role in ("start", "end") if role in roles], set[str]()
+    for place, cells in zip(table.places, table.rows, strict=True):
+        seen.update(mark for column in columns for mark in ".," if mark in cells[column])
+        if len(seen) > 1:
+            raise ValueError(f"{place}: times mix '.' and ','; use one decimal mark, and none between thousands")
 
 
-def _check_seconds(names: list[str]) -> None:
-    for name in names:
-        if _OTHER_UNITS & {*_words(name)}:
-            raise ValueError(f"the column {name!r} is not in seconds; convert it")
+def _with_unnamed_end(table: Table, roles: dict[str, int]) -> dict[str, int]:
+    """Take the column after the start for the end, if no name claims that and its times fit."""
+    start, after = roles["start"], roles["start"] + 1
+    if {"end", "duration"} & {*roles} or after == len(table.names) or after in roles.values():
+        return roles
+    is_start = {"start", "begin"} & {*words(table.names[start])}
+    return roles | {"end": after} if is_start and follow_each_other(table.column(start), table.column(after)) else roles
 
 
-def _number(cell: str) -> float | None:
-    """Read 1.5, 1,5, 1.5 s, 0:01.5 or 0:00:01.5."""
-    if not (match := _NUMBER.fullmatch(cell)):
-        return None
-    hours, minutes, seconds = match.groups("0")
-    number = 3600 * float(hours) + 60 * float(minutes) + float(seconds.replace(",", "."))
-    return number if math.isfinite(number) else None
+def _with_spaces_in_labels(body: list[_Row], names: list[str], roles: dict[str, int]) -> list[_Row]:
+    """Join the words at the end of each row into one label, unless they are columns, of which one holds fractions."""
+    last = len(names) - 1 if names else len(roles)
+    if last in roles.values():
+        return body
+    if not names and len({len(cells) for _, cells in body}) == 1:
+        for column in islice(zip(*(cells for _, cells in body), strict=True), last, None):
+            if _count_numbers(list(column)) == len(column) and any(map(_is_fraction, column)):
+                return body
+    return [_Row(line, [*cells[:last], " ".join(cells[last:])] if len(cells) > last else cells) for line, cells in body]
 
 
 def _split(text: str, delimiter: str) -> Iterator[_Row]:
-    """Yield the rows that hold something: not blanks, comments or Audacity's frequency lines."""
+    """Yield the rows that hold something: not blanks, or Audacity's frequency lines."""
     lines = io.StringIO(text, newline="")
     rows: Iterator[tuple[int, list[str]]]
     if delimiter in "\t ":  # label editors write a quote as it is, so only a whole cell counts as quoted
@@ -134,7 +119,7 @@ def _split(text: str, delimiter: str) -> Iterator[_Row]:
         cells = [cell.strip() for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
-        if cells and cells[0] != "\\" and not _COMMENT.match(cells[0]):
+        if cells and cells[0] != "\\":
             yield _Row(line, cells)
 
 
@@ -151,64 +136,84 @@ def _split_csv(lines: io.StringIO, delimiter: str) -> Iterator[tuple[int, list[s
 
 
 def _unquote(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]|"")*"', cell) else cell
+    return cell[1:-1].replace('""', '"') if cell[:1] == '"' and re.fullmatch(r'"(?:[^"]|"")*"', cell) else cell
 
 
 def _count_numbers(cells: list[str]) -> int:
-    return sum(_number(cell) is not None for cell in cells)
+    return sum(number(cell) is not None for cell in cells)
+
+
+def _is_fraction(cell: str) -> bool:
+    return ("." in cell or "," in cell) and number(cell) is not None
+
+
+def _names_of_times(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if {*words(cell)} & {*START_NAMES, *END_NAMES}]
+
+
+def _is_comment(row: _Row) -> bool:
+    return bool(_COMMENT.match(row.cells[0]))
 
 
 def _fit(text: str, delimiter: str) -> tuple[int, int]:
     """How well `delimiter` cuts the first rows: how many get two times (or names of times), and how many get one."""
     ones = twos = 0
     try:
-        for _, cells in islice(_split(text, delimiter), _ROWS_TO_JUDGE):
-            numbers = [cell for cell in cells if _number(cell) is not None]
-            whole = delimiter == "," and len(cells) == 2 and _number(",".join(cells)) is not None
-            names = [cell for cell in cells if {*_words(cell)} & {*_ROLES["start"], *_ROLES["end"]}]
-            found = min(len(numbers), 2 - whole) or (0 if delimiter == " " or len(cells) < 2 else len(names))
+        for _, cells in islice(filterfalse(_is_comment, _split(text, delimiter)), _ROWS_TO_JUDGE):
+            whole = delimiter == "," and len(cells) == 2 and number(",".join(cells)) is not None
+            n_names = 0 if delimiter == " " or len(cells) < 2 else len(_names_of_times(cells))
+            found = min(_count_numbers(cells), 2 - whole) or n_names
             ones, twos = ones + (found > 0), twos + (found > 1)
     except ValueError:
         ones, twos = ones + 1, twos + 1  # this delimiter's own fault is reported if it wins
     return twos, ones
 
 
-def _layout(rows: list[_Row], delimiter: str) -> tuple[dict[str, int], int, list[_Row]]:
-    """Return the column of each role, the number of columns, and the rows below any title and header."""
+def _layout(all_rows: list[_Row], delimiter: str) -> tuple[list[str], dict[str, int], list[_Row]]:
+    """Return the header, if there is one; the column of each role; and the rows below any title and header."""
+    rows = [row for row in all_rows if not _is_comment(row) or _is_numbered_header(row, delimiter)]
     first = next((index for index, row in enumerate(rows) if _is_data(row.cells)), len(rows))
     for index, (line, names) in reversed(list(enumerate(rows[:first]))):
         below = rows[index + 1].cells if index + 1 < len(rows) else names
         if _count_numbers(names) or (delimiter == " " and len(names) > len(below)):
             continue  # a title
         try:
-            columns = find_columns(names)
-            if not columns and delimiter != " " and len(names) > 1:
-                _check_seconds(names[:2])
+            roles = find_roles(names)
+            if not roles and delimiter != " " and len(names) > 1:
+                check_seconds(names[:2])
         except ValueError as error:
             raise ValueError(f"line {line}: {error}") from None
-        if columns and (len(names) > 1 or len(below) == 1):
-            return _with_unnamed(columns, names), len(names), rows[index + 1 :]
+        if roles and (len(names) > 1 or len(below) == 1):
+            return names, roles, [row for row in all_rows if row.line > line and not _is_remark(row, roles["start"])]
     if rows and first == len(rows):
         raise ValueError(f"line {rows[0].line}: expected a start, an end and a label, and no line has them")
-    if any(_count_numbers(row.cells[1:2]) for row in rows[first:]):
-        return {"start": 0, "end": 1, "label": 2}, 3, rows[first:]
-    return {"start": 0, "label": 1}, 2, rows[first:]
+    body = rows[first:]
+    roles = {"start": 0, "end": 1} if any(_count_numbers(row.cells[1:2]) for row in body) else {"start": 0}
+    return _foreign_header(rows[first - 1], body) if first and delimiter != " " else [], roles, body
+
+
+def _foreign_header(above: _Row, body: list[_Row]) -> list[str]:
+    """Return the row `above` the data if it names the columns, though in words that are not known; else nothing."""
+    if len(above.cells) < max(3, *(len(row.cells) for row in body)):
+        return []
+    starts, ends = zip(*([*row.cells, ""][:2] for row in body), strict=True)
+    if len(above.cells) > 3 and not follow_each_other(starts, ends):
+        raise ValueError(f"line {above.line}: no column is named start, so it is not clear which hold the times")
+    return above.cells
+
+
+def _is_numbered_header(row: _Row, delimiter: str) -> bool:
+    """Whether a row is a header whose first column is called "#", as in Reaper's markers."""
+    return row.cells[0] == "#" and delimiter != " " and bool(_names_of_times(row.cells[2:]))
+
+
+def _is_remark(row: _Row, start: int) -> bool:
+    """Whether a row is a comment. One whose first cell is a name, such as "#1", and whose start follows, is not."""
+    is_named = start > 0 and not re.match(r"#(\s|$)", row.cells[0]) and _count_numbers(row.cells[start : start + 1])
+    return _is_comment(row) and not is_named
 
 
 def _is_data(cells: list[str]) -> bool:
     """Whether a row holds times, even mistyped or missing ones, and so must not be skipped as a title."""
     spoilt = re.fullmatch(r"|.*\d.*|nan|inf|n/?a|\?+|#.*", cells[0], re.IGNORECASE) and _count_numbers(cells[1:2])
-    fractions = [cell for cell in cells if {".", ","} & set(cell)]
-    return bool(_count_numbers(cells[:1]) or spoilt or _count_numbers(fractions) > 1)
-
-
-def _with_unnamed(columns: dict[str, int], names: list[str]) -> dict[str, int]:
-    """Give the end and the label, where no name claims them, to the free columns that follow the start."""
-    free = [column for column, name in enumerate(names) if name and column not in columns.values()]
-    start = columns["start"]
-    if not {"end", "duration"} & {*columns} and start + 1 in free and {"start", "begin"} & {*_words(names[start])}:
-        columns = columns | {"end": free.pop(free.index(start + 1))}
-    last_time = columns.get("end", columns.get("duration"))
-    if "label" in columns or last_time is None or not free:
-        return columns
-    return columns | {"label": next((column for column in free if column > last_time), free[-1])}
+    return bool(_count_numbers(cells[:1]) or spoilt or sum(map(_is_fraction, cells)) > 1)

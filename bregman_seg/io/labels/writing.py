@@ -1,126 +1,135 @@
-"""Write segments and onsets as Audacity labels, .lab, CSV or JSON."""
+"""Write segments and onsets in any of the label formats."""
 
 import csv
 import io
 import json
-import re
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from bregman_seg.io.atomic import atomic_write
-from bregman_seg.parameters import check_option
-from bregman_seg.segmentation import Segmentation, check_onsets
-
-Records = Sequence[dict[str, Any]]
-SEGMENT_COLUMNS = ("start", "end", "label")
-ONSET_COLUMNS = ("time",)
-EXTENSIONS = {"audacity": ".txt", "lab": ".lab", "csv": ".csv", "json": ".json", "times": ".onsets"}
-# What a spreadsheet would run. Apostrophes count in, so that one can always be taken off again.
-FORMULA = re.compile(r"'*(?:\s*[=+@-]|[\t\r])")
-
-
-def label_format(path: Any, format: str | None = None) -> str:
-    """Return `format`, or else the one that the extension of `path` stands for."""
-    if format is not None:
-        return check_option(format, "format", EXTENSIONS)
-    formats = {extension: name for name, extension in EXTENSIONS.items()} | {".tsv": "audacity"}
-    if (extension := Path(path).suffix.lower()) not in formats:
-        raise ValueError(f"The name {path} does not tell the format: end it in {', '.join(formats)}, or give a format.")
-    return formats[extension]
-
-
-def segment_records(segmentation: Segmentation) -> Records:
-    """Return one dictionary for each segment."""
-    if not isinstance(segmentation, Segmentation):
-        raise TypeError(f"segmentation must be a Segmentation, got {type(segmentation).__name__}.")
-    columns = dict(
-        zip(SEGMENT_COLUMNS, [*segmentation.intervals.T.tolist(), segmentation.labels.tolist()], strict=True)
-    )
-    if segmentation.confidences is not None:
-        columns["confidence"] = segmentation.confidences.round(6).tolist()
-    if segmentation.origin is not None:
-        dated = segmentation.to_frame()
-        columns |= {f"{edge}_date": [date.isoformat() for date in dated[edge]] for edge in ("start", "end")}
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+from bregman_seg.io.labels.formats import label_format, recording_stem
+from bregman_seg.io.labels.jams import format_jams
+from bregman_seg.io.labels.raven import format_raven
+from bregman_seg.io.labels.records import (
+    ONE_CELL,
+    ONSET_COLUMNS,
+    SEGMENT_COLUMNS,
+    Records,
+    Subject,
+    as_text_cell,
+    onset_records,
+    row_of,
+    segment_records,
+)
+from bregman_seg.io.labels.rttm import format_rttm
+from bregman_seg.io.labels.textgrid import format_textgrid
+from bregman_seg.parameters import check_number
+from bregman_seg.segmentation import Segmentation
 
 
-def onset_records(onsets: Any, strengths: Any = None) -> Records:
-    """Return one dictionary for each onset."""
-    times = check_onsets(onsets).tolist()
-    if strengths is None:
-        return [{"time": time} for time in times]
-    if len(strengths) != len(times):
-        raise ValueError(f"Got {len(times)} onsets but {len(strengths)} strengths; give one strength for each.")
-    return [{"time": time, "strength": round(float(value), 6)} for time, value in zip(times, strengths, strict=True)]
-
-
-def _label_track(records: Records, columns: Sequence[str]) -> str:
+def _label_track(records: Records, subject: Subject) -> str:
     """Audacity's tab-separated lines, in which an onset is a point label."""
-    rows = ((r["time"], r["time"], "onset") if "time" in r else (r["start"], r["end"], r["label"]) for r in records)
-    one_line = str.maketrans("\t\r\n", "   ")
-    return "".join(f"{start:.6f}\t{end:.6f}\t{str(label).translate(one_line)}\n" for start, end, label in rows)
+    rows = map(row_of, records)
+    return "".join(f"{start:.6f}\t{end:.6f}\t{str(label).translate(ONE_CELL)}\n" for start, end, label in rows)
 
 
-def _times(records: Records, columns: Sequence[str]) -> str:
-    return "".join(f"{record.get('time', record.get('start')):.6f}\n" for record in records)
+def _times(records: Records, subject: Subject) -> str:
+    return "".join(f"{row_of(record)[0]:.6f}\n" for record in records)
 
 
-def _csv(records: Records, columns: Sequence[str]) -> str:
+def _csv(records: Records, subject: Subject) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(name for record in records for name in record)) or columns)
+    writer = csv.DictWriter(text, list(dict.fromkeys(name for record in records for name in record)) or subject.columns)
     writer.writeheader()
     writer.writerows({name: _cell(value) for name, value in record.items()} for record in records)
     return text.getvalue()
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, float):
-        return f"{value:.6f}"
-    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+    return f"{value:.6f}" if isinstance(value, float) else as_text_cell(value)
 
 
-def _json(records: Records, columns: Sequence[str]) -> str:
-    return "[" + ",".join(f"\n  {json.dumps(record, ensure_ascii=False)}" for record in records) + "\n]\n"
+def _json(records: Records, subject: Subject) -> str:
+    lines = (json.dumps(record, ensure_ascii=False, allow_nan=False) for record in records)
+    return "[" + ",".join(f"\n  {line}" for line in lines) + "\n]\n"
 
 
-_FORMATTERS: dict[str, Callable[[Records, Sequence[str]], str]] = {
+_FORMATTERS: dict[str, Callable[[Records, Subject], str]] = {
     "audacity": _label_track,
     "lab": _label_track,
     "csv": _csv,
     "json": _json,
     "times": _times,
+    "raven": format_raven,
+    "textgrid": format_textgrid,
+    "textgrid_short": partial(format_textgrid, short=True),
+    "rttm": format_rttm,
+    "jams": format_jams,
 }
 
 
-def format_records(records: Records, format: str, columns: Sequence[str]) -> bytes:
-    """Return the UTF-8 content of a file; `columns` head a table that has no rows."""
-    return _FORMATTERS[format](records, columns).encode(errors="replace")
+def format_records(records: Records, format: str, subject: Subject) -> bytes:
+    """Return the UTF-8 content of a file."""
+    return _FORMATTERS[format](records, subject).encode(errors="replace")
 
 
-def write_records(records: Records, columns: Sequence[str], path: Any, format: str | None, overwrite: bool) -> None:
+def write_records(records: Records, subject: Subject, path: Any, format: str | None, overwrite: bool) -> None:
     """Write `records` atomically."""
-    content = format_records(records, label_format(path, format), columns)
+    content = format_records(records, label_format(path, format), subject)
     with atomic_write(path, overwrite=overwrite) as file:
         file.write(content)
 
 
-def write_labels(segmentation: Segmentation, path: Any, *, format: str | None = None, overwrite: bool = True) -> None:
+def _subject(columns: Any, path: Any, recording: Any, duration: Any, band: Any, tier: Any) -> Subject:
+    """Return the checked details that a user gave."""
+    if band is not None:
+        if not isinstance(band, tuple | list) or len(band) != 2:
+            raise TypeError(f"band must be (low, high), in Hz; got {band!r}.")
+        low = check_number(band[0], "The low end of band")
+        band = low, check_number(band[1], "The high end of band", low, above=True)
+    name = recording_stem(path) if recording is None else str(recording)
+    seconds = 0.0 if duration is None else check_number(duration, "duration")
+    return Subject(columns, name, seconds, band, tier=None if tier is None else str(tier))
+
+
+def write_labels(
+    segmentation: Segmentation,
+    path: Any,
+    *,
+    format: str | None = None,
+    overwrite: bool = True,
+    recording: str | None = None,
+    duration: float | None = None,
+    band: tuple[float, float] | None = None,
+    tier: str | None = None,
+) -> None:
     """Write segments to a label file, whole or not at all.
 
     Parameters
     ----------
     segmentation : Segmentation
-        The segments. Only CSV and JSON hold their confidences and dates.
+        The segments. CSV and JSON hold their dates; those two, Raven tables, RTTM and JAMS hold their confidences.
     path : path
-        Ending in .txt (Audacity), .lab, .csv or .json, unless `format` is given.
-    format : {"audacity", "lab", "csv", "json", "times"}, optional
-        "times" has each start on a line, and nothing else.
+        Ending in .txt (Audacity), .lab, .csv, .json, .selections.txt (Raven), .TextGrid, .rttm or .jams, unless
+        `format` is given.
+    format : str, optional
+        "audacity", "lab", "csv", "json", "raven", "textgrid", "textgrid_short", "rttm", "jams", or "times", which has
+        each start on a line and nothing else.
     overwrite : bool, default=True
         Whether an existing file may be replaced.
+    recording : str, optional
+        The recording's name, for RTTM and JAMS; by default the stem of `path`.
+    duration : float, optional
+        The recording's length in seconds, for TextGrid and JAMS; by default it ends with the last segment.
+    band : (float, float), optional
+        The lower and upper edge of Raven's boxes, in Hz; by default 0 and 22,050.
+    tier : str, optional
+        The name of a TextGrid's tier; by default "labels".
 
     Examples
     --------
+    >>> from pathlib import Path
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
     ...     write_labels(Segmentation([[0, 1.5]], ["verse"]), path := Path(folder, "song.csv"))
@@ -128,11 +137,21 @@ def write_labels(segmentation: Segmentation, path: Any, *, format: str | None = 
     start,end,label
     0.000000,1.500000,verse
     """
-    write_records(segment_records(segmentation), SEGMENT_COLUMNS, path, format, overwrite)
+    subject = _subject(SEGMENT_COLUMNS, path, recording, duration, band, tier)
+    write_records(segment_records(segmentation), subject, path, format, overwrite)
 
 
 def write_onsets(
-    onsets: Any, path: Any, *, strengths: Any = None, format: str | None = None, overwrite: bool = True
+    onsets: Any,
+    path: Any,
+    *,
+    strengths: Any = None,
+    format: str | None = None,
+    overwrite: bool = True,
+    recording: str | None = None,
+    duration: float | None = None,
+    band: tuple[float, float] | None = None,
+    tier: str | None = None,
 ) -> None:
     """Write onset times to a file, whole or not at all.
 
@@ -141,21 +160,21 @@ def write_onsets(
     onsets : array-like of shape (n_onsets,)
         Times in seconds.
     path : path
-        Ending in .txt (Audacity's point labels), .lab, .csv, .json or .onsets (one time a line), unless `format` is
-        given.
+        Ending in .onsets (one time a line) or in any extension that `write_labels` takes, unless `format` is given.
+        Onsets are points: in Audacity's labels, on a TextGrid's point tier, or in JAMS's namespace "onset".
     strengths : array-like of shape (n_onsets,), optional
-        Only CSV and JSON hold them.
-    format : {"audacity", "lab", "csv", "json", "times"}, optional
-        The format, whatever the extension.
-    overwrite : bool, default=True
-        Whether an existing file may be replaced.
+        CSV, JSON, Raven tables and JAMS hold them. One that is NaN or infinite is left empty.
+    format, overwrite, recording, duration, band, tier
+        As in `write_labels`.
 
     Examples
     --------
+    >>> from pathlib import Path
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
     ...     write_onsets([0.25, 1.0], path := Path(folder, "loop.onsets"))
     ...     path.read_text().split()
     ['0.250000', '1.000000']
     """
-    write_records(onset_records(onsets, strengths), ONSET_COLUMNS, path, format, overwrite)
+    subject = _subject(ONSET_COLUMNS, path, recording, duration, band, tier)
+    write_records(onset_records(onsets, strengths), subject, path, format, overwrite)

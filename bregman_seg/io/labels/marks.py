@@ -1,0 +1,127 @@
+"""The rows of a label file, whatever its format, and the choices that say which of them are wanted."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+_NUMBER = re.compile(r"(?:(?:(\d+):)?(\d+):)?([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)(?: ?s)?", re.IGNORECASE)
+_MAX_LISTED = 40
+
+
+class Mark(NamedTuple):
+    """A stretch, or a point if it ends where it starts.
+
+    `place` is its line or item, for messages. `recording` is empty unless the file names one for each row.
+    """
+
+    place: str
+    start: float
+    end: float
+    label: str
+    confidence: float | None = None
+    recording: str = ""
+
+
+@dataclass
+class Choice:
+    """What to read from files that hold more than one set of labels.
+
+    Attributes
+    ----------
+    label_column, tier : str, int or None
+        A name, or a number from 1.
+    onsets : bool
+        Whether only the starts are wanted.
+    is_strict : bool
+        Whether a file must have the column or tier. If not, one that lacks it is read as if none had been given.
+    met, unmet : set of str, dict of str
+        Which of "column" and "tier" some file had; and, for each that some file lacked, the fault.
+    """
+
+    label_column: str | int | None = None
+    tier: str | int | None = None
+    onsets: bool = False
+    is_strict: bool = True
+    met: set[str] = field(default_factory=set)
+    unmet: dict[str, str] = field(default_factory=dict)
+
+    def find(self, kind: str, names: Sequence[str]) -> int | None:
+        """Return the place among `names` of the "column" or "tier" that was asked for, or None if none is."""
+        if (wanted := self.tier if kind == "tier" else self.label_column) is None:
+            return None
+        folded = plain(str(wanted)).casefold()
+        found = [index for index, name in enumerate(names) if name == wanted]
+        if not found and isinstance(wanted, str):
+            found = [index for index, name in enumerate(names) if plain(name).casefold() == folded]
+        if not found and folded.isdecimal() and 1 <= int(folded) <= len(names):
+            found = [int(folded) - 1]
+        if len(found) == 1:
+            self.met.add(kind)
+            return found[0]
+        fault = f"several {kind}s are named {wanted!r}, so give a number" if found else f"there is no {kind} {wanted!r}"
+        self.unmet[kind] = f"{fault}; the {kind}s are {listed(names)}"
+        if found or self.is_strict:
+            raise ValueError(self.unmet[kind])
+        return None
+
+
+class Tier(NamedTuple):
+    """One set of labels among several in a file. They are read only if it is chosen, so that no other can fail."""
+
+    name: str
+    has_stretches: bool
+    has_points: bool
+    read: Callable[[], list[Mark]]
+
+
+def number(cell: str) -> float | None:
+    """Read 1.5, 1,5, 1.5 s, 0:01.5 or 0:00:01.5."""
+    if not (match := _NUMBER.fullmatch(cell)):
+        return None
+    hours, minutes, seconds = match.groups("0")
+    value = 3600 * float(hours) + 60 * float(minutes) + float(seconds.replace(",", "."))
+    return value if math.isfinite(value) else None
+
+
+def make_mark(place: str, cells: dict[str, str]) -> Mark:
+    """Return the mark that has these cells: a start, and any of end, duration, label, confidence and recording."""
+    times = {}
+    for role in ("start", "end", "duration"):
+        if role in cells:
+            if (time := number(cells[role])) is None or time < 0:
+                raise ValueError(f"{place}: the {role} must be a number of 0 or more, got {cells[role][:40]!r}")
+            times[role] = time
+    start = times["start"]
+    # The rounding lets 0.1 + 0.2 meet a start at 0.3.
+    end = times.get("end", max(start, round(start + times["duration"], 9)) if times.get("duration") else start)
+    if end < start:
+        raise ValueError(f"{place}: it ends at {end:g} s, before its start at {start:g} s")
+    confidence = number(cells["confidence"]) if "confidence" in cells else None
+    return Mark(place, start, end, plain(cells.get("label", "")), confidence, cells.get("recording", ""))
+
+
+def plain(label: str) -> str:
+    """Return the one spelling of `label` that all the ways of typing its accents and spaces share."""
+    return unicodedata.normalize("NFC", label.strip().replace("\N{NO-BREAK SPACE}", " "))
+
+
+def listed(names: Sequence[str]) -> str:
+    """Return `names` with their numbers, for a message."""
+    shown = ", ".join(f"{count} {name[:60]!r}" for count, name in enumerate(names[:_MAX_LISTED], 1))
+    return shown + (", ..." if len(names) > _MAX_LISTED else "")
+
+
+def read_tier(tiers: Sequence[Tier], choice: Choice) -> list[Mark]:
+    """Return the marks of the chosen tier; or else of the only one with stretches or, for onsets, with points."""
+    names = [tier.name for tier in tiers]
+    if (chosen := choice.find("tier", names)) is not None:
+        return tiers[chosen].read()
+    with_stretches = [tier for tier in tiers if tier.has_stretches]
+    with_points = [tier for tier in tiers if tier.has_points and not tier.has_stretches]
+    candidates = (with_points or with_stretches) if choice.onsets else (with_stretches or with_points)
+    if len(candidates) > 1:
+        raise ValueError(f"its tiers are {listed(names)}; choose one with --tier (in Python, tier=)")
+    return candidates[0].read() if candidates else []
