@@ -73,7 +73,9 @@ class _Side:
         given = [value for value in (self.choice.label_column, self.choice.tier) if value is not None]
         if self._is_estimate and given and all(value.isdecimal() or value == "none" for value in given):
             with suppress(ValueError):
-                return LabelFile(path, Choice(onsets=self.choice.onsets), self._encoding)
+                return LabelFile(
+                    path, Choice(file_column=self.choice.file_column, onsets=self.choice.onsets), self._encoding
+                )
         return LabelFile(path, self.choice, self._encoding)
 
 
@@ -92,6 +94,7 @@ def evaluate(
     ] = None,
     onsets: Annotated[bool, Option("--onsets", help="Score the starts of segments as onsets.")] = False,
     label_column: options.LabelColumn = None,
+    file_column: options.FileColumn = None,
     tier: options.Tier = None,
     encoding: options.Encoding = "utf-8",
     format: Annotated[
@@ -105,14 +108,16 @@ def evaluate(
 
     Label files may be in any format, and each recording in a folder or a table is scored by itself.
     """
+    from bregman_seg.io.labels.formats import is_audio_name
     from bregman_seg.io.labels.marks import Choice
 
     truth, found = (
-        _Side(side, Choice(label_column, tier, onsets, is_strict=False), encoding, is_estimate=is_estimate)
+        _Side(side, Choice(label_column, tier, file_column, onsets, is_strict=False), encoding, is_estimate=is_estimate)
         for side, is_estimate in ((reference, False), (estimate, True))
     )
     batch = None
-    if truth.is_single and found.is_single:
+    # Two files of one recording each are compared whatever they are called, unless each names its audio file.
+    if truth.is_single and found.is_single and not all(map(is_audio_name, truth.names + found.names)):
         rows = [_scores(truth.labels(truth.names[0]), found.labels(found.names[0]), window, onsets)]
     else:
         pairs, rows = _pairs(truth, found), []
@@ -144,12 +149,13 @@ def _check_choices(truth: _Side, found: _Side) -> None:
 def _pairs(truth: _Side, found: _Side) -> dict[str, str | None]:
     """Return the recordings to score, each with its name in the estimate, if it has one there."""
     from bregman_seg.io.labels.formats import pair_names
+    from bregman_seg.io.labels.reading import NOT_RECORDINGS
 
     pairs = pair_names(truth.names, found.names, f"in {found.argument}")
     if not pairs and found.file is not None and not found.file.is_empty:
         raise ValueError(
             f"{truth.argument} and {found.argument} have no recording in common: one has {truth.names[0]!r}, and the "
-            f"other {found.names[0]!r}."
+            f"other {found.names[0]!r}. {NOT_RECORDINGS}"
         )
     if found.is_single and not found.names_its_rows and pairs:  # it is about one recording alone
         return dict(pairs)

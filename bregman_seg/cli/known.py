@@ -19,7 +19,7 @@ def read_known(arguments: Sequence[str], batch: Batch, open_file: Callable[[Path
     """Return the marks of each recording that has some, from label files or the folders that hold them.
 
     A file belongs to the recording of its stem, or else to those that its rows name. One file belongs to one recording
-    whatever they are called. `open_file` gives the `LabelFile` of a path.
+    whatever they are called, unless its rows name another audio file. `open_file` gives the `LabelFile` of a path.
     """
     marks: dict[Recording, Marks] = {}
     for argument in arguments:
@@ -35,7 +35,8 @@ def read_known(arguments: Sequence[str], batch: Batch, open_file: Callable[[Path
         if len(marks) == n_before and not {*paths} & {each.path for each in marks.values()}:
             raise ValueError(
                 f"--known {argument} matches no recording: song.wav is labelled by song.txt, song.TextGrid and the "
-                "like, or by the rows of a table that name it."
+                "like. A table whose rows name their recordings is given by itself, not in a folder; if its column of "
+                "files names something else, pass --file-column none."
             )
     return marks
 
@@ -50,7 +51,10 @@ def _marks_in(path: Path, batch: Batch, open_file: Callable[[Path], Any], *, is_
     if not (owners or is_named):
         return {}
     file = open_file(path)
-    names = {owners[0]: file.recordings[0]} if owners and len(file.recordings) == 1 else _named_in(file, batch)
+    is_for_owner = (
+        owners and len(file.recordings) == 1 and (owners[0].path != owners[0].title or file.is_about(owners[0].path))
+    )
+    names = {owners[0]: file.recordings[0]} if is_for_owner else _named_in(file, batch)
     marks = {recording: without_overlaps(file.segments(name)) for recording, name in names.items()}
     if not all(marks.values()):
         raise ValueError(f"{path} marks nothing, or only sounds that overlap; --known needs a few examples.")

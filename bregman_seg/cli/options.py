@@ -54,6 +54,12 @@ LabelColumn = Annotated[
     str | None,
     Option(metavar="NAME", help="The column of a table that holds the labels: its name, its number from 1, or none."),
 ]
+FileColumn = Annotated[
+    str | None,
+    Option(
+        metavar="NAME", help="The column of a table that names each row's recording: its name, its number, or none."
+    ),
+]
 Tier = Annotated[
     str | None,
     Option(metavar="NAME", help="The tier of a TextGrid, or annotation of a JAMS file: its name, or number from 1."),

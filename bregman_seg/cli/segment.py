@@ -41,6 +41,7 @@ def segment(
         ),
     ] = None,
     label_column: options.LabelColumn = None,
+    file_column: options.FileColumn = None,
     tier: options.Tier = None,
     encoding: options.Encoding = "utf-8",
     separate: Annotated[
@@ -82,7 +83,8 @@ def segment(
     if separate and save_model:
         raise ValueError("--save-model holds one model, and --separate learns several; drop one of them.")
     with open_batch(audio, [clips]) as batch:
-        given = read_known(known or [], batch, lambda path: LabelFile(path, Choice(label_column, tier), encoding))
+        choice = Choice(label_column, tier, file_column)
+        given = read_known(known or [], batch, lambda path: LabelFile(path, choice, encoding))
         marks = {recording: each.segmentation for recording, each in given.items()}
         if marks and typical_duration is None:
             settings |= _duration_of(marks, quiet)

@@ -42,6 +42,8 @@ def read_marks(known_states: Any, recordings: list[Any]) -> tuple[list[Segmentat
 def _read(path: Any, audio: Any) -> Segmentation:
     """Return the segments in a label file; if it holds those of several recordings, the ones that name `audio`."""
     file = LabelFile(path, Choice())
+    if is_path(audio) and len(file.recordings) == 1 and not file.is_about(audio):
+        raise ValueError(f"{path} marks {file.recordings[0]}, not {audio}. To use it even so, name it after that file.")
     return file.segments(file.pick(audio if is_path(audio) and len(file.recordings) > 1 else None))
 
 

@@ -55,3 +55,15 @@ def test_a_file_states_the_length_and_band_of_its_recording(run):
 def test_a_live_event_is_valid_json_whatever_its_strength(capsys):
     _print([[Event("onset", 1.0, 1.1, None, np.float32("nan"))]])
     assert json.loads(capsys.readouterr().out)["strength"] is None
+
+
+def test_another_recordings_rows_are_not_used(run):
+    for name, recording in ("marks.csv", "other.wav"), ("song.csv", "original.wav"), ("found.csv", "song.wav"):
+        Path(name).write_text(f"file,start,end,label\n{recording},0.05,0.45,low\n")
+    assert "matches no recording" in run("segment song.wav --known marks.csv").err
+    with pytest.raises(ValueError, match=r"marks other\.wav, not song\.wav"):
+        Segmenter().fit("song.wav", known_states="marks.csv")
+    assert "no recording in common" in run("evaluate marks.csv found.csv").err
+    assert run("evaluate marks.csv found.csv --file-column none").status == 0
+    for known in "song.csv", "found.csv", "marks.csv --file-column none":
+        assert "low" in run(f"segment song.wav --known {known}").out

@@ -144,3 +144,25 @@ def test_jams_that_jams_wrote(tmp_path):
     with pytest.raises(ValueError, match=r"1 'onset', 2 'segment_open', 3 'pitch_hz', .* --tier"):
         read_labels(path)
     assert [read_labels(path, tier=tier).labels[0] for tier in ("pitch_hz", 4)] == ["440.5", "verse"]
+
+
+def test_turns_that_were_rounded_to_milliseconds_still_meet(saved):
+    edges, turns = np.cumsum(np.random.default_rng(0).uniform(0.2, 2, 60)), Annotation(uri="a")
+    for index in range(59):
+        turns[Segment(*edges[index : index + 2])] = "AB"[index % 2]
+    intervals = read_labels(saved(turns.to_rttm(), "a.rttm")).intervals
+    np.testing.assert_array_equal(intervals[1:, 0], intervals[:-1, 1])
+    np.testing.assert_allclose(intervals[:, 0], edges[:-1], atol=0.0011)
+
+
+@pytest.mark.parametrize("ending", [" <NA> <NA>", " <NA>", " 0.75 <NA>", ""])
+@pytest.mark.parametrize(("recording", "speaker"), [("rec", "7"), ("rec 01", "A"), ("rec", "Speaker 1")])
+def test_rttm_with_spaces_in_its_names_or_fewer_fields(saved, recording, speaker, ending):
+    path = saved(f"SPEAKER {recording} 1 0.5 1.0 <NA> <NA> {speaker}{ending}\n", "a.rttm")
+    assert [(start, end, str(label)) for start, end, label in read_labels(path)] == [(0.5, 1.5, speaker)]
+
+
+@pytest.mark.parametrize("name", ["a.TextGrid", "a.selections.txt"])
+def test_a_segment_without_a_name_is_not_lost(tmp_path, name):
+    write_labels(Segmentation([[1, 2]], [""]), tmp_path / name)
+    assert list(read_labels(tmp_path / name)) == [(1, 2, "unnamed")]

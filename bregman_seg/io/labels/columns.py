@@ -2,15 +2,27 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from bregman_seg.io.labels.marks import Choice, Mark, listed, make_mark, number, plain
+from bregman_seg.io.labels.formats import is_audio_name
+from bregman_seg.io.labels.marks import (
+    NO_COLUMN,
+    Choice,
+    Mark,
+    Tier,
+    listed,
+    make_mark,
+    number,
+    plain,
+    read_tier,
+    without_rounding_gaps,
+)
 
 MAX_CELLS = 100_000_000
-NO_LABEL = "none"  # as the label column, it reads a table without labels
-START_NAMES = ("start", "begin", "onset", "onsets", "from", "tmin", "xmin", "time", "times")
-END_NAMES = ("end", "stop", "offset", "to", "tmax", "xmax", "finish")
+START_NAMES = ("start", "begin", "starttime", "begintime", "onset", "onsets", "from", "tmin", "xmin", "time", "times")
+END_NAMES = ("end", "stop", "endtime", "offset", "to", "tmax", "xmax", "finish")
 _ROLES = {  # the likeliest name first
     "start": START_NAMES,
     "end": END_NAMES,
@@ -26,16 +38,18 @@ _LABEL_NAMES = (
     ("label",),
     ("annotation",),
     (
-        "class", "class name", "category", "species", "species code", "common name", "scientific name", "call type",
-        "syllable", "speaker", "state", "event", "chord", "word", "phone", "phoneme", "behavior", "behaviour",
+        "class", "class name", "category", "species", "species code", "scientific name", "common name", "call type",
+        "manual id", "syllable", "speaker", "state", "event", "cluster", "chord", "word", "phone", "phoneme",
+        "behavior", "behaviour",
     ),
     ("name", "marker name", "text"),
 )  # fmt: skip
-_NUMBERED_LABEL_NAMES = ("type", "note", "cluster")  # these count only where no column holds text
+_NUMBERED_LABEL_NAMES = ("type", "note")  # even with numbers in them, these compete with the columns of text
 _NEVER_LABELS = {"view", "channel", "file", "filename", "path", "date", "clock", "format"}  # words of a column's name
 _FILLER_WORDS = {"s", "sec", "secs", "seconds", "in", "event", "segment", "time"}
 _OTHER_UNITS = {"ms", "msec", "millis", "milliseconds", "sample", "samples", "frame", "frames", "min", "minutes"}
-_MISSING = re.compile(r"|-+|\?+|n/?a|nan|null|none|[+-]?inf(inity)?|#[A-Z/0]+[!?]?", re.IGNORECASE)
+_NO_TEXT = re.compile(r"n/?a|nan|null|none|[+-]?inf(inity)?|#[A-Z/0]+[!?]?|[\d\W]*", re.IGNORECASE)
+_CLOCK_FORMAT = re.compile(r"(hh:)?(mm:)?ss\.ms(ec)?")  # as in ELAN's "Begin Time - ss.msec", which is in seconds
 
 
 class Table(NamedTuple):
@@ -56,7 +70,7 @@ class Table(NamedTuple):
 
 def words(name: str) -> list[str]:
     """Return the words of a column's name, in lower case."""
-    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _CLOCK_FORMAT.sub("s", name)).lower())
 
 
 def _core(name: str) -> str:
@@ -75,6 +89,10 @@ def find_roles(names: Sequence[str]) -> dict[str, int]:
         ]
         if ranked:
             roles[role] = min(ranked)[-1]
+    # Beside a duration, an offset is where a sound starts in its file, unless a start is named. Kaleidoscope has this.
+    if {"offset", "duration"} <= {*cores} and ("start" not in roles or cores[roles["start"]] == "time"):
+        roles["start"] = cores.index("offset")
+        roles.pop("end")
     if "start" not in roles:
         return {}
     if "end" in roles:
@@ -97,7 +115,39 @@ def check_seconds(names: Sequence[str]) -> None:
 
 
 def read_rows(table: Table, roles: dict[str, int], choice: Choice) -> list[Mark]:
-    """Return a mark for each row. A label is looked for only if it is needed: for stretches, and not for onsets."""
+    """Return a mark for each row; or, in a table with a column of tiers, for each row of one tier."""
+    roles = {role: column for role, column in roles.items() if role != "recording"} | _file_role(table, roles, choice)
+    if (column := table.find("tier")) is None:
+        return _marks(table, roles, choice)
+    tiers: dict[str, Table] = {}
+    for place, row in zip(table.places, table.rows, strict=True):
+        tier = tiers.setdefault(row[column], Table(table.names, [], []))
+        tier.places.append(place)
+        tier.rows.append(row)
+    roles |= {"tier": column}
+    return read_tier(
+        [Tier(name, True, True, partial(_marks, tier, roles, choice)) for name, tier in tiers.items()], choice
+    )
+
+
+def _file_role(table: Table, roles: dict[str, int], choice: Choice) -> dict[str, int]:
+    """Return the column that was asked for, or is named for recordings, or holds names of audio files that repeat."""
+    if choice.file_column == NO_COLUMN:
+        return {}
+    found = choice.find("file_column", table.names) if any(table.names) else None
+    if found is None and (found := roles.get("recording")) is None:
+        found = next((column for column in range(len(table.names)) if _repeats_audio_names(table, column)), None)
+    return {} if found is None else {"recording": found}
+
+
+def _repeats_audio_names(table: Table, column: int) -> bool:
+    """A column with another file in every row is more likely to name each row's clip."""
+    names = {*table.column(column)}
+    return bool(table.names[column]) and len(names) < len(table.rows) and all(map(is_audio_name, names))
+
+
+def _marks(table: Table, roles: dict[str, int], choice: Choice) -> list[Mark]:
+    """A label is looked for only if it is needed: for stretches, and not for onsets."""
     if (unit := table.find("format")) is not None and "time" in words(table.names[unit]):  # Audition's markers
         for place, cell in zip(table.places, table.column(unit), strict=True):
             if cell.lower() != "decimal":
@@ -106,6 +156,8 @@ def read_rows(table: Table, roles: dict[str, int], choice: Choice) -> list[Mark]
         make_mark(place, {role: row[column] for role, column in roles.items()})
         for place, row in zip(table.places, table.rows, strict=True)
     ]
+    if "duration" in roles:
+        marks = without_rounding_gaps(marks)
     if choice.onsets or all(mark.end == mark.start for mark in marks):
         return marks
     if (column := _label_column(table, roles, marks, choice)) is None:
@@ -116,48 +168,71 @@ def read_rows(table: Table, roles: dict[str, int], choice: Choice) -> list[Mark]
 def follow_each_other(starts: Sequence[str], ends: Sequence[str]) -> bool:
     """Whether two columns look like starts and ends: most of their stretches end about when the next one starts."""
     pairs = [(number(start), number(end)) for start, end in zip(starts, ends, strict=True)]
-    stretches = sorted((start, end) for start, end in pairs if start is not None and end is not None)
+    stretches = sorted({(start, end) for start, end in pairs if start is not None and end is not None})
     n_apart = sum(start <= end <= (later + later_end) / 2 for (start, end), (later, later_end) in pairwise(stretches))
     return bool(stretches) and 2 * n_apart >= len(stretches) - 1
 
 
 def _label_column(table: Table, roles: dict[str, int], marks: list[Mark], choice: Choice) -> int | None:
     """Return the column that was asked for, or is known to hold labels, or is the only one with text."""
-    if choice.label_column == NO_LABEL and NO_LABEL not in table.names:
+    if choice.label_column == NO_COLUMN and NO_COLUMN not in table.names:
         return None
     # A name does not apply to a table without a header, so Audacity's labels can be read along with tables.
     applies = any(table.names) or str(choice.label_column).isdecimal()
-    if applies and (chosen := choice.find("column", table.names)) is not None:
+    if applies and (chosen := choice.find("label_column", table.names)) is not None:
         return chosen
     free = [column for column in range(len(table.names)) if column not in roles.values()]
-    filled = [column for column in free if any(table.column(column))]
-    if not filled:
+    if not (filled := [column for column in free if any(table.column(column))]):
         return None
     if not any(table.names) and len(filled) == 1 and not _holds_durations(table.column(filled[0]), marks):
         return filled[0]  # Audacity's layout: a start, an end and a label
-    names = {column: _core(table.names[column]).removesuffix("s") for column in free}
-    groups = [[name.removesuffix("s") for name in group] for group in _LABEL_NAMES]
-    texts = [column for column in filled if _holds_text(table, column)]
-    if known := next(filter(None, ([c for name in group for c in filled if names[c] == name] for group in groups)), []):
-        # Species in code and by name say the same, and either will do.
-        if _are_equivalent([table.column(column) for column in known]):
-            return known[0]
-    elif any(names[column] in group for group in groups for column in free):
+    usable = [column for column in filled if not all(map(is_audio_name, {*table.column(column)}))]
+    texts = [column for column in usable if _holds_text(table, column)]
+    if ranks := _named_as_labels(table, usable):
+        if _is_clear_choice(table, ranks):
+            return ranks[0][0]
+    elif _named_as_labels(table, [column for column in free if column not in filled]):
         if not texts:
             return None  # there is a column for labels, and it is empty
-    elif len(found := texts or [column for column in filled if names[column] in _NUMBERED_LABEL_NAMES]) == 1:
-        return found[0]
+    elif len(found := {*texts, *(c for c in usable if _singular(table.names[c]) in _NUMBERED_LABEL_NAMES)}) == 1:
+        cells = table.column(column := found.pop())
+        if 2 * sum(map(bool, cells)) > len(cells):  # a column that is mostly empty holds remarks
+            return column
     shown = [name or f"{cell} ..." for name, cell in zip(table.names, table.rows[0], strict=True)]
     raise ValueError(
-        f"it is not clear which column holds the labels: {listed(shown)}. Give its name or number, or {NO_LABEL!r}, "
+        f"it is not clear which column holds the labels: {listed(shown)}. Give its name or number, or {NO_COLUMN!r}, "
         "with --label-column (in Python, label_column=)"
     )
+
+
+def _singular(name: str) -> str:
+    return _core(name).removesuffix("s")
+
+
+def _named_as_labels(table: Table, columns: list[int]) -> list[list[int]]:
+    """Return those of `columns` that have the name of a column of labels, in groups from the highest rank down."""
+    names = {column: _singular(table.names[column]) for column in columns}
+    groups = ([c for name in group for c in columns if names[c] == name.removesuffix("s")] for group in _LABEL_NAMES)
+    return list(filter(None, groups))
+
+
+def _is_clear_choice(table: Table, ranks: list[list[int]]) -> bool:
+    """Whether the first of these columns has no rival. Its equals must say the same, as a species' code and name do.
+
+    One of a lower rank is a rival if it is filled in for more rows, unless the first is called "label".
+    """
+    best, *equals = (table.column(column) for column in ranks[0])
+    n_distinct_rows = len(set(zip(best, *equals, strict=True)))
+    if any(len(set(cells)) != n_distinct_rows for cells in (best, *equals)):
+        return False
+    is_outdone = any(table.column(column).count("") < best.count("") for group in ranks[1:] for column in group)
+    return not is_outdone or _singular(table.names[ranks[0][0]]) == "label"
 
 
 def _holds_text(table: Table, column: int) -> bool:
     if _NEVER_LABELS & {*words(table.names[column])}:
         return False
-    return any(number(cell) is None and not _MISSING.fullmatch(cell) for cell in {*table.column(column)})
+    return any(number(cell) is None and not _NO_TEXT.fullmatch(cell) for cell in {*table.column(column)})
 
 
 def _holds_durations(cells: list[str], marks: list[Mark]) -> bool:
@@ -167,8 +242,3 @@ def _holds_durations(cells: list[str], marks: list[Mark]) -> bool:
         if (value := number(cell)) is None or abs(value - (mark.end - mark.start)) > 1.5 * 0.1 ** max(2, decimals):
             return False
     return any((number(cell) or 0) % 1 for cell in cells)
-
-
-def _are_equivalent(columns: list[list[str]]) -> bool:
-    n_distinct_rows = len(set(zip(*columns, strict=True)))
-    return all(len(set(column)) == n_distinct_rows for column in columns)

@@ -42,6 +42,11 @@ def recording_stem(path: Any) -> str:
     return Path(_RAVEN_ENDING.sub(".txt", Path(path).name)).stem
 
 
+def is_audio_name(name: str) -> bool:
+    """Whether `name` ends in the extension of an audio or video file."""
+    return name[name.rfind(".") :].lower() in AUDIO_SUFFIXES
+
+
 def pair_names(ours: Iterable[str], theirs: Iterable[str], where: str) -> dict[str, str]:
     """Pair two lists of recordings one to one, however each is spelt: as a path on any system, a name, or a stem.
 
@@ -73,9 +78,8 @@ def _parts(name: str) -> list[str]:
 def _by_ending(names: dict[str, list[str]], depth: int, with_extension: bool) -> dict[tuple[str, ...], list[str]]:
     groups: dict[tuple[str, ...], list[str]] = {}
     for name, (*folders, last) in names.items():
-        stem, dot, extension = last.rpartition(".")
-        if not with_extension and dot + extension.lower() in AUDIO_SUFFIXES:
-            last = stem
+        if not with_extension and is_audio_name(last):
+            last = last.rpartition(".")[0]
         if len(folders) + 1 >= depth:
             groups.setdefault((*folders, last)[-depth:], []).append(name)
     return groups

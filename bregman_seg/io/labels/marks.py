@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 _NUMBER = re.compile(r"(?:(?:(\d+):)?(\d+):)?([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)(?: ?s)?", re.IGNORECASE)
 _MAX_LISTED = 40
+NO_COLUMN = "none"
 
 
 class Mark(NamedTuple):
@@ -31,27 +32,29 @@ class Choice:
 
     Attributes
     ----------
-    label_column, tier : str, int or None
-        A name, or a number from 1.
+    label_column, tier, file_column : str, int or None
+        A name, or a number from 1. A column may be `NO_COLUMN` too.
     onsets : bool
         Whether only the starts are wanted.
     is_strict : bool
         Whether a file must have the column or tier. If not, one that lacks it is read as if none had been given.
     met, unmet : set of str, dict of str
-        Which of "column" and "tier" some file had; and, for each that some file lacked, the fault.
+        Which of the first three some file had; and, for each that some file lacked, the fault.
     """
 
     label_column: str | int | None = None
     tier: str | int | None = None
+    file_column: str | int | None = None
     onsets: bool = False
     is_strict: bool = True
     met: set[str] = field(default_factory=set)
     unmet: dict[str, str] = field(default_factory=dict)
 
-    def find(self, kind: str, names: Sequence[str]) -> int | None:
-        """Return the place among `names` of the "column" or "tier" that was asked for, or None if none is."""
-        if (wanted := self.tier if kind == "tier" else self.label_column) is None:
+    def find(self, option: str, names: Sequence[str]) -> int | None:
+        """Return the place among `names` of what `option`, one of the first three attributes, asks for, if anything."""
+        if (wanted := getattr(self, option)) is None:
             return None
+        kind = option.rpartition("_")[2]
         folded = plain(str(wanted)).casefold()
         found = [index for index, name in enumerate(names) if name == wanted]
         if not found and isinstance(wanted, str):
@@ -59,12 +62,12 @@ class Choice:
         if not found and folded.isdecimal() and 1 <= int(folded) <= len(names):
             found = [int(folded) - 1]
         if len(found) == 1:
-            self.met.add(kind)
+            self.met.add(option)
             return found[0]
         fault = f"several {kind}s are named {wanted!r}, so give a number" if found else f"there is no {kind} {wanted!r}"
-        self.unmet[kind] = f"{fault}; the {kind}s are {listed(names)}"
+        self.unmet[option] = f"{fault}; the {kind}s are {listed(names)}"
         if found or self.is_strict:
-            raise ValueError(self.unmet[kind])
+            raise ValueError(self.unmet[option])
         return None
 
 
@@ -101,6 +104,18 @@ def make_mark(place: str, cells: dict[str, str]) -> Mark:
         raise ValueError(f"{place}: it ends at {end:g} s, before its start at {start:g} s")
     confidence = number(cells["confidence"]) if "confidence" in cells else None
     return Mark(place, start, end, plain(cells.get("label", "")), confidence, cells.get("recording", ""))
+
+
+def without_rounding_gaps(marks: list[Mark]) -> list[Mark]:
+    """Close the gaps of a millisecond that come of rounding a start and a duration apart."""
+    starts = {(mark.recording, mark.start) for mark in marks}
+
+    def end_of(mark: Mark) -> float:
+        later = round(mark.end + 0.001, 3)
+        is_rounded = mark.start < mark.end == round(mark.end, 3) and (mark.recording, mark.end) not in starts
+        return later if is_rounded and (mark.recording, later) in starts else mark.end
+
+    return [mark._replace(end=end_of(mark)) for mark in marks]
 
 
 def plain(label: str) -> str:

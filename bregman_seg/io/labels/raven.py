@@ -2,7 +2,7 @@
 
 from bregman_seg.io.labels.columns import Table
 from bregman_seg.io.labels.marks import Mark, number
-from bregman_seg.io.labels.records import ONE_CELL, Records, Subject, as_text_cell, row_of
+from bregman_seg.io.labels.records import ONE_CELL, Records, Subject, as_text_cell, row_of, visible
 
 _HEADER = "Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"
 _USUAL_BAND = 0.0, 22050.0  # Hz; all that a recording at 44.1 kHz holds
@@ -22,11 +22,17 @@ def selections(table: Table, marks: list[Mark]) -> list[Mark]:
     if (offset := table.find("file offset")) is None:
         marks = [mark._replace(recording="") for mark in marks]
     else:
-        marks = [_starting_at(mark, cell) for mark, cell in zip(marks, table.column(offset), strict=True)]
+        offsets = _by_place(table, offset)
+        marks = [_starting_at(mark, offsets[mark.place]) for mark in marks]
     unique: dict[tuple[str, Mark], Mark] = {}
-    for selection, mark in zip(table.column(table.names.index("Selection")), marks, strict=True):
-        unique.setdefault((selection, mark._replace(place="")), mark)
+    numbers = _by_place(table, table.names.index("Selection"))
+    for mark in marks:
+        unique.setdefault((numbers[mark.place], mark._replace(place="")), mark)
     return list(unique.values())
+
+
+def _by_place(table: Table, column: int) -> dict[str, str]:
+    return dict(zip(table.places, table.column(column), strict=True))
 
 
 def _starting_at(mark: Mark, cell: str) -> Mark:
@@ -44,7 +50,7 @@ def format_raven(records: Records, subject: Subject) -> str:
     lines = [[*_HEADER, "Annotation", *(name.title() for name in measures)]]
     for count, record in enumerate(records, 1):
         start, end, label = row_of(record)
-        cell = str(as_text_cell(label)).translate(ONE_CELL)
+        cell = str(as_text_cell(visible(label))).translate(ONE_CELL)
         cell = '"' + cell.replace('"', '""') + '"' if cell.startswith('"') else cell
         box = f"{start:.6f}", f"{end:.6f}", f"{low:.1f}", f"{high:.1f}"
         values = ("" if record[name] is None else f"{record[name]:.6f}" for name in measures)

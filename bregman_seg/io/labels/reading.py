@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bregman_seg.io.labels import rttm, textgrid
-from bregman_seg.io.labels.formats import EXTENSIONS, pair_names
+from bregman_seg.io.labels.formats import EXTENSIONS, is_audio_name, pair_names, recording_stem
 from bregman_seg.io.labels.jams import read_json
 from bregman_seg.io.labels.marks import Choice, Mark, listed
 from bregman_seg.io.labels.overlaps import JOINER, pieces_of
@@ -20,6 +20,7 @@ from bregman_seg.parameters import check_option
 from bregman_seg.segmentation import Segmentation
 
 MAX_BYTES = 256 << 20
+NOT_RECORDINGS = "If those are no recordings, pass --file-column none (in Python, file_column=)."
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
 _JSON_SIGNATURE = re.compile(r'\s*(\[\s*[{\]]|\{\s*")')
 _READERS: dict[str, Callable[[str, Choice], list[Mark]]] = {
@@ -39,6 +40,7 @@ def read_labels(
     label_column: str | int | None = None,
     tier: str | int | None = None,
     recording: str | None = None,
+    file_column: str | int | None = None,
 ) -> Segmentation:
     """Read segments from Audacity labels, a .lab file, CSV, JSON, a Raven table, a TextGrid, RTTM or JAMS.
 
@@ -65,6 +67,9 @@ def read_labels(
         needed if several hold segments.
     recording : str, optional
         The name or path of the recording whose rows are wanted. It is needed if the file holds several.
+    file_column : str or int, optional
+        The column of a table that names each row's recording, or "none" if all rows are about one. By default it is
+        the one that is named as files are, or that repeats the names of audio files.
 
     Returns
     -------
@@ -79,7 +84,7 @@ def read_labels(
     ...     list(read_labels(path))
     [Segment(start=0.5, end=2.0, label='verse')]
     """
-    file = LabelFile(path, Choice(label_column, tier), encoding, format)
+    file = LabelFile(path, Choice(label_column, tier, file_column), encoding, format)
     return file.segments(file.pick(recording))
 
 
@@ -90,6 +95,7 @@ def read_onsets(
     format: str | None = None,
     tier: str | int | None = None,
     recording: str | None = None,
+    file_column: str | int | None = None,
 ) -> np.ndarray:
     """Read onset times: one a line, point labels, or the starts in any file that `read_labels` takes.
 
@@ -97,7 +103,7 @@ def read_onsets(
     ----------
     path : path
         The file.
-    encoding, format, tier, recording
+    encoding, format, tier, recording, file_column
         As in `read_labels`. Without `tier`, the only tier of points is read if there is one.
 
     Returns
@@ -113,7 +119,7 @@ def read_onsets(
     ...     read_onsets(path)
     array([0.25, 1.  ])
     """
-    file = LabelFile(path, Choice(tier=tier, onsets=True), encoding, format)
+    file = LabelFile(path, Choice(tier=tier, file_column=file_column, onsets=True), encoding, format)
     return file.onsets(file.pick(recording))
 
 
@@ -150,8 +156,17 @@ class LabelFile:
             return self.recordings[0]
         if not (found := pair_names([] if recording is None else [str(recording)], self.recordings, f"in {self.path}")):
             fault = "choose one with recording=" if recording is None else f"{str(recording)!r} is not among them"
-            raise ValueError(f"{self.path} holds the labels of the recordings {listed(self.recordings)}; {fault}.")
+            raise ValueError(
+                f"{self.path} holds the labels of the recordings {listed(self.recordings)}; {fault}. {NOT_RECORDINGS}"
+            )
         return found[str(recording)]
+
+    def is_about(self, audio: Any) -> bool:
+        """Whether a file of one recording may be used for `audio`: it is named after that, or names no other file."""
+        name = self.recordings[0]
+        return not is_audio_name(name) or any(
+            pair_names([str(audio)], [each], "") for each in (name, recording_stem(self.path))
+        )
 
     def onsets(self, recording: str) -> np.ndarray:
         """Return the starts of a recording's rows."""

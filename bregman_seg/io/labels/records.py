@@ -84,6 +84,11 @@ def row_of(record: dict[str, Any]) -> tuple[float, float, int | str]:
     return record["start"], record["end"], record["label"]
 
 
+def visible(label: int | str) -> int | str:
+    """Return `label`, or a name for a blank one, in the formats where a blank means that there is no segment."""
+    return label if str(label).strip() else "unnamed"
+
+
 def as_text_cell(value: Any) -> Any:
     """Return `value`, with an apostrophe in front if it is text that a spreadsheet would run."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -6,31 +6,35 @@ and one more. Older files lack the last one or two.
 
 import re
 
-from bregman_seg.io.labels.marks import Choice, Mark, make_mark
+from bregman_seg.io.labels.marks import Choice, Mark, make_mark, without_rounding_gaps
 from bregman_seg.io.labels.records import Records, Subject, row_of
 
-SIGNATURE = re.compile(r"(?:\s|;;[^\r\n]*+)*+(SPEAKER|SPKR-INFO)[ \t]+\S+[ \t]+\S+[ \t]+[\d.<]")
+SIGNATURE = re.compile(r"(?:\s|;;[^\r\n]*+)*+(SPEAKER|SPKR-INFO)[ \t][^\r\n]*<NA>")
 _OTHER_TYPES = {
     "SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH", "FILLER", "EDIT", "IP",
     "SU", "CB", "A/P",
 }  # fmt: skip
 _NOTHING = "<NA>"
+# Some programs leave the spaces in the name of a recording or a speaker. The other fields show where those end.
+_TURN = re.compile(
+    r"SPEAKER (?P<recording>\S+(?: \S+){0,20}?) \S+ (?P<start>[-+.\d]\S*) (?P<duration>[-+.\d]\S*) [^-+.\d]\S* \S+ "
+    r"(?P<label>\S+(?: \S+){0,20}?)(?: (?P<confidence><NA>|NA|-?\d*\.\d\S*)(?: <NA>| NA| [.\d]+)?)?",
+    re.IGNORECASE,
+)
 
 
 def read_rttm(text: str, choice: Choice) -> list[Mark]:
     """Return the speakers' turns."""
     marks = []
     for count, line in enumerate(text.splitlines(), 1):
-        fields = ["" if field == _NOTHING else field for field in line.split()]
-        if not fields or fields[0].startswith((";;", "#")) or fields[0].upper() in _OTHER_TYPES:
+        kind = next(iter(line.split()), ";;").upper()
+        if kind.startswith((";;", "#")) or kind in _OTHER_TYPES:
             continue
-        if fields[0].upper() != "SPEAKER" or len(fields) < 8:
-            raise ValueError(f"line {count}: expected RTTM's SPEAKER and at least 7 more fields, got {line[:60]!r}")
-        # Some programs write a speaker's name with its spaces.
-        speaker, rest = (fields[7:-2], fields[-2:]) if len(fields) > 10 else (fields[7:8], fields[8:])
-        cells = {"recording": fields[1], "start": fields[3], "duration": fields[4], "label": " ".join(speaker)}
-        marks.append(make_mark(f"line {count}", cells | {"confidence": rest[0] if rest else ""}))
-    return marks
+        if (turn := _TURN.fullmatch(" ".join(line.split()))) is None:
+            raise ValueError(f"line {count}: expected RTTM's SPEAKER and its nine other fields, got {line[:80]!r}")
+        cells = {role: "" if field in (None, _NOTHING) else field for role, field in turn.groupdict().items()}
+        marks.append(make_mark(f"line {count}", cells))
+    return without_rounding_gaps(marks)
 
 
 def format_rttm(records: Records, subject: Subject) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterator
 from itertools import filterfalse, islice
@@ -50,11 +51,24 @@ def read_table(text: str, choice: Choice) -> list[Mark]:
         table = table._replace(rows=[list(map(from_text_cell, cells)) for cells in table.rows])
     if names:
         roles = _with_unnamed_end(table, roles)
+        table = _without_blank_times(table, roles)
     elif "end" in roles and choice.label_column is None:
-        _check_unnamed_columns(table, delimiter)
+        _check_unnamed_columns(table, delimiter, choice)
     _check_decimal_marks(table, roles)
     marks = read_rows(table, roles, choice)
     return selections(table, marks) if is_selection_table(table) else marks
+
+
+def _without_blank_times(table: Table, roles: dict[str, int]) -> Table:
+    """Leave out rows that only name a recording with no events, as DCASE's do. Reaper's points end where they start."""
+    places, rows = [], []
+    for place, cells in zip(table.places, table.rows, strict=True):
+        if table.names[0] == "#" and "end" in roles:
+            cells[roles["end"]] = cells[roles["end"]] or cells[roles["start"]]
+        if not ("recording" in roles and cells[roles["recording"]] == "".join(cells)):
+            places.append(place)
+            rows.append(cells)
+    return Table(table.names, places, rows)
 
 
 def _too_wide(place: str, n_cells: int, width: int, delimiter: str) -> ValueError:
@@ -64,17 +78,31 @@ def _too_wide(place: str, n_cells: int, width: int, delimiter: str) -> ValueErro
     )
 
 
-def _check_unnamed_columns(table: Table, delimiter: str) -> None:
-    """Refuse more columns than a start, an end and a label, unless the first two are clearly the times."""
+def _check_unnamed_columns(table: Table, delimiter: str, choice: Choice) -> None:
+    """Refuse a table without a header if it is not in Audacity's layout, and its first two columns may not be times."""
     filled = [column for column in range(2, len(table.names)) if any(table.column(column))]
-    if len(filled) <= 1:
-        return
     starts, ends = table.column(0), table.column(1)
-    may_have_decimal_commas = delimiter == "," and not any("." in cell for cell in starts + ends)
+    if len(filled) <= 1:
+        # Tony's notes have a time, a pitch and a duration. Their starts are still good onsets.
+        has_names = filled and not all(map(_is_fraction, table.column(filled[0])))
+        if not (has_names or choice.onsets or follow_each_other(starts, ends)):
+            raise ValueError("its second column does not seem to hold ends; name the columns in a header")
+        return
+    has_fractions = any(map(_is_fraction, starts))
+    may_have_decimal_commas = delimiter == "," and not has_fractions
     is_ragged = not all(table.column(filled[-1]))  # as when a label holds the delimiter
-    if may_have_decimal_commas or is_ragged or not follow_each_other(starts, ends):
+    are_times = has_fractions == any(map(_is_fraction, ends)) and (
+        follow_each_other(starts, ends) or (has_fractions and _are_windows(starts, ends))
+    )
+    if may_have_decimal_commas or is_ragged or not are_times:
         place = next(place for place, row in zip(table.places, table.rows, strict=True) if row[filled[-1]])
         raise _too_wide(place, filled[-1] + 1, 3, delimiter)
+
+
+def _are_windows(starts: list[str], ends: list[str]) -> bool:
+    """Whether all stretches have one length, as a detector's windows do however much they overlap."""
+    lengths = {round((number(end) or 0) - (number(start) or 0), 6) for start, end in zip(starts, ends, strict=True)}
+    return len(lengths) == 1
 
 
 def _check_decimal_marks(table: Table, roles: dict[str, int]) -> None:
@@ -90,18 +118,24 @@ def _with_unnamed_end(table: Table, roles: dict[str, int]) -> dict[str, int]:
     start, after = roles["start"], roles["start"] + 1
     if {"end", "duration"} & {*roles} or after == len(table.names) or after in roles.values():
         return roles
-    is_start = {"start", "begin"} & {*words(table.names[start])}
+    is_start = {"start", "begin", "starttime"} & {*words(table.names[start])}
     return roles | {"end": after} if is_start and follow_each_other(table.column(start), table.column(after)) else roles
 
 
 def _with_spaces_in_labels(body: list[_Row], names: list[str], roles: dict[str, int]) -> list[_Row]:
-    """Join the words at the end of each row into one label, unless they are columns, of which one holds fractions."""
+    """Join the words at the end of each row into one label, unless a column of fractions stands before or after it.
+
+    After it, they must be probabilities: "section 1.2" is a label.
+    """
     last = len(names) - 1 if names else len(roles)
     if last in roles.values():
         return body
     if not names and len({len(cells) for _, cells in body}) == 1:
-        for column in islice(zip(*(cells for _, cells in body), strict=True), last, None):
-            if _count_numbers(list(column)) == len(column) and any(map(_is_fraction, column)):
+        first, final = ([cells[index] for _, cells in body if len(cells) > last] for index in (last, -1))
+        for column, highest in (first, math.inf), (final, 1):
+            if any(map(_is_fraction, column)) and all(
+                (value := number(cell)) is not None and value <= highest for cell in column
+            ):
                 return body
     return [_Row(line, [*cells[:last], " ".join(cells[last:])] if len(cells) > last else cells) for line, cells in body]
 

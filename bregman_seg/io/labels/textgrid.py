@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from bregman_seg.io.labels.marks import Choice, Mark, Tier, make_mark, read_tier
-from bregman_seg.io.labels.records import Records, Subject, row_of
+from bregman_seg.io.labels.records import Records, Subject, row_of, visible
 
 SIGNATURE = re.compile(r'\s*(File type *= *)?"ooTextFile')
 _TOKEN = re.compile(r'"(?P<text>(?:[^"]|"")*+)"|!.*|\[[^]\n]*+]|(?P<number>[-+.\d][^\s"!]*)|[^\s"=]+')
@@ -83,7 +83,7 @@ def _tier(values: _Values) -> Tier:
 
 def format_textgrid(records: Records, subject: Subject, *, short: bool = False) -> str:
     """Return a TextGrid with one tier: of intervals, with empty ones in the gaps, or of points for onsets."""
-    rows = [(round(start, 6), round(end, 6), str(label)) for start, end, label in map(row_of, records)]
+    rows = [(round(start, 6), round(end, 6), str(visible(label))) for start, end, label in map(row_of, records)]
     first = min([0, *(start for start, _, _ in rows)])
     last = max([round(subject.duration, 6), *(end for _, end, _ in rows)]) or 1  # Praat needs some length
     kind, noun, name = (
