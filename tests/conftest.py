@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -15,3 +16,11 @@ def recordings():
     if not folder.is_dir():
         pytest.skip("the labelled recordings are not here")
     return folder
+
+
+@pytest.fixture
+def no_garbage_collection():
+    """Python drops a KeyboardInterrupt that lands in a collector's callback, and hypothesis installs one."""
+    gc.disable()
+    yield
+    gc.enable()

@@ -64,7 +64,8 @@ def onsets(
     with open_batch(audio, [clips, clicks]) as batch:
         claims = Claims([*(one.path for one in batch), model], force)
         results = Results(batch, claims, output, format, Subject(ONSET_COLUMNS, channel=channel or 0))
-        pictures, clip_files = Pictures(batch, claims, plot, report, quiet), Clips(claims, clips, channel, quiet)
+        pictures = Pictures(batch, claims, plot, report, quiet)
+        clip_files = Clips(batch, claims, clips, channel, quiet)
         click_files = claims.claim_each(clicks, batch, [f".{name}" for name in AUDIO_FORMATS])
         claims.claim_if_given(save_model)
         detector = _detector(model, options.given(method=method, online=online or None, random_state=seed))

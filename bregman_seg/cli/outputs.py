@@ -105,11 +105,15 @@ class Pictures:
 class Clips:
     """The clips of a batch, whose names are known only once the segments are."""
 
-    def __init__(self, claims: Claims, folder: str | None, channel: int | None, quiet: bool) -> None:
+    def __init__(self, batch: Batch, claims: Claims, folder: str | None, channel: int | None, quiet: bool) -> None:
+        from bregman_seg.io.audio.clips import distinct_prefixes
+
         self._claims, self._folder, self._channel, self._quiet = claims, folder, channel, quiet
         if folder is not None:
             make_folder(folder)
             self._names_before = sorted(os.listdir(folder))
+            prefixes = distinct_prefixes([one.name for one in batch.recordings])
+            self._prefixes = dict(zip(batch.recordings, prefixes, strict=True))
 
     def write(self, recording: Recording, segmentation: Any) -> None:
         """Write a clip of each segment, if clips were asked for, in place of all that an earlier run cut from it."""
@@ -117,12 +121,13 @@ class Clips:
 
         if self._folder is None:
             return
-        paths = [self._claims.claim(path) for path in clip_paths(segmentation, self._folder, recording.name)]
-        earlier = earlier_clips(self._folder, self._names_before, recording.name)
+        prefix = self._prefixes[recording]
+        paths = [self._claims.claim(path) for path in clip_paths(segmentation, self._folder, prefix)]
+        earlier = earlier_clips(self._folder, self._names_before, prefix)
         earlier = [path for path in earlier if not self._claims.is_input(path)]
         if earlier and not self._claims.force:
             raise FileExistsError(errno.EEXIST, "An earlier clip exists", str(earlier[0]))
-        options: dict[str, Any] = {"channel": self._channel, "prefix": recording.name, "overwrite": self._claims.force}
+        options: dict[str, Any] = {"channel": self._channel, "prefix": prefix, "overwrite": self._claims.force}
         write_clips(recording.path, segmentation, self._folder, **options)
         written = set(map(_identity, paths))
         for path in earlier:

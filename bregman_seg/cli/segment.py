@@ -92,7 +92,8 @@ def segment(
         tier_name = None if tier is None or tier.isdecimal() else tier
         subject = Subject(SEGMENT_COLUMNS, band=(fmin or 0, fmax or math.inf), channel=channel or 0, tier=tier_name)
         results = Results(batch, claims, output, format, subject)
-        pictures, clip_files = Pictures(batch, claims, plot, report, quiet), Clips(claims, clips, channel, quiet)
+        pictures = Pictures(batch, claims, plot, report, quiet)
+        clip_files = Clips(batch, claims, clips, channel, quiet)
         claims.claim_if_given(save_model)
         segmenter = options.make_segmenter(model, settings, online=online)
         segmenter.set_params(channel=channel, n_jobs=jobs)

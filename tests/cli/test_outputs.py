@@ -109,3 +109,11 @@ def test_forced_clips_replace_an_earlier_runs_and_no_other_file(run):
     rows = [line.split() for line in run("segment song.wav -k 3 --clips clips --force").out.splitlines()]
     new = {f"song_{number:04}_{row[2]}.wav" for number, row in enumerate(rows, 1)}
     assert set(os.listdir("clips")) == others | new
+
+
+def test_names_that_clips_spell_alike_do_not_collide(run):
+    for name in "a b.wav", "a_b.wav":
+        shutil.copy("song.wav", name)
+    for _ in range(2):
+        assert run(["onsets", "a b.wav", "a_b.wav", "--clips", "clips", "--force"]).status == 0
+        assert len(os.listdir("clips")) == 16

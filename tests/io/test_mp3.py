@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ COVER = np.random.default_rng(0).bytes(200_000)  # full of what looks like the s
 ID3V2 = b"ID3\3\0\0" + bytes(len(COVER) >> shift & 127 for shift in (21, 14, 7, 0)) + COVER
 ID3V1 = b"TAG" + b"A title".ljust(124, b"\0") + b"\xff"
 APE = b"APETAGEX" + COVER[:30_000]
+APE_HEADER = struct.pack("<8sIIII8x", b"APETAGEX", 2000, len(COVER), 1, 0xA0000000)
 
 
 def bare():
@@ -59,3 +62,8 @@ def test_a_joined_file_that_was_cut_short_or_differs_is_reported():
         load(whole + whole[: len(whole) // 2])
     with pytest.raises(ValueError, match=r"changes at 2\.000 s"):
         load(whole + encoded(sr=SR // 2, format="MP3"))
+
+
+@pytest.mark.parametrize("between", [bytes(512), ID3V1 + bytes(512), APE_HEADER + COVER], ids=len)
+def test_padding_and_tags_between_files_without_a_header_are_passed_over(between):
+    np.testing.assert_array_equal(load(bare() + between + bare())[0], load(2 * bare())[0])

@@ -90,3 +90,26 @@ def test_chained_files_play_one_after_the_other(codec):
     samples, _ = load(CODECS[codec]() + CODECS[codec]())
     assert len(samples) == pytest.approx(2 * len(one), abs=1024)
     np.testing.assert_array_equal(samples[: len(one) - 1024], one[:-1024])
+
+
+@pytest.mark.parametrize("codec", CODECS)
+def test_the_last_page_keeps_its_time_after_a_lost_one(codec):
+    parts = pages(whole := CODECS[codec]())
+    samples, expected = load(b"".join(parts[:-2] + parts[-1:]))[0], load(whole)[0]
+    assert len(samples) == len(expected)
+    assert samples[-100:].any()
+
+
+@pytest.mark.parametrize("codec", ["libopus", "flac"])
+def test_a_dropout_in_the_last_page_is_no_damage(codec):
+    sound = NOISE[: 296 * 960 - 312]  # it fills Opus's last frame, whose padding could not be told from the gap
+    samples, _ = load(muxed("ogg", codec, sound=sound, retime=lambda time: None if 5.3 < time / SR < 5.5 else time))
+    np.testing.assert_allclose(samples[-4000:], load(muxed("ogg", codec, sound=sound))[0][-4000:], atol=0.01)
+
+
+@pytest.mark.parametrize("codec", CODECS)
+def test_a_garbled_first_page_is_not_taken_for_a_late_start(codec):
+    parts = pages(whole := CODECS[codec]())
+    parts[n_headers(whole)] = parts[n_headers(whole)][:-99] + bytes(99)
+    with pytest.raises(ValueError, match=r"damaged at 0\.000 s"):
+        load(b"".join(parts))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from bregman_seg.io import AudioReader
 from bregman_seg.io.audio.timestamps import Frame, place
-from tests.io.audio_files import SOUND, SR, Pipe, lag, load, muxed
+from tests.io.audio_files import SOUND, SR, Pipe, lag, load, muxed, patched
 
 TIMED = [
     ("matroska", "aac"), ("matroska", "flac"), ("matroska", "pcm_s16le"), ("matroska", "libopus"), ("mp4", "aac"),
@@ -118,3 +118,43 @@ def test_drift_is_followed_without_a_click(rate):
     # A steady tone obeys this recursion, and a gap or a dropped sample would break it by 0.1 or more.
     residual = samples[2:] - 2 * np.cos(2 * np.pi * 1000 / SR) * samples[1:-1] + samples[:-2]
     assert np.abs(residual).max() < 0.005
+
+
+@pytest.mark.parametrize(("format", "codec"), [("mpegts", "mp2"), ("ogg", "libopus")])
+def test_even_the_shortest_files_that_were_joined_are_all_heard(format, codec):
+    parts = [muxed(format, codec, sound=SOUND[: SR // 5]) for _ in range(10)]
+    assert len(load(b"".join(parts))[0]) == pytest.approx(10 * len(load(parts[0])[0]), abs=9 * 481 * (codec == "mp2"))
+
+
+@pytest.mark.parametrize("codec", ["libmp3lame", "aac", "ac3"])
+def test_the_empty_chunks_of_an_avi_are_a_dropout(codec):
+    whole, gapped, late = (
+        load(muxed("avi", codec, picture=True, **options))[0]
+        for options in ({}, {"retime": lambda time: None if SR // 4 < time < SR else time}, {"sound_start": SR})
+    )
+    assert lag(gapped) == lag(whole)
+    assert lag(late) == pytest.approx(SR, abs=0.05 * SR)
+
+
+def test_the_gap_that_stands_for_reordered_pictures_in_an_avi_moves_nothing():
+    delayed = muxed("avi", "libmp3lame", picture=True, retime=lambda time: time + SR // 10 * (time > 0))
+    np.testing.assert_array_equal(load(delayed)[0], load(muxed("avi", "libmp3lame", picture=True))[0])
+
+
+def test_the_duration_that_a_writer_to_a_pipe_expected_is_no_promise():
+    content = muxed("flv", "aac", pipe=True)
+    content = patched(content, content.index(b"duration\0") + 9, ">d", 3600)
+    assert len(load(content)[0]) == pytest.approx(len(SOUND), abs=1024)
+
+
+def test_an_mp4_that_was_cut_from_a_longer_one_loses_no_samples():
+    content = muxed("mp4", "aac", sound=SOUND[: 64 * 1024], retime=lambda time: None if time < 0 else time)
+    assert len(load(content)[0]) == pytest.approx(64 * 1024, abs=ROUNDING)
+
+
+def test_a_broken_fragment_is_not_taken_for_the_end():
+    content = muxed("mp4", "aac", options={"movflags": "empty_moov", "frag_duration": "400000"})
+    assert lag(load(content)[0]) == 0
+    second = content.index(b"moof", content.index(b"moof") + 1) - 4
+    with pytest.raises(ValueError, match=r"damaged at 0\.4"):
+        load(content[:second] + bytes(200) + content[second + 200 :])

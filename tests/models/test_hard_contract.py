@@ -190,6 +190,7 @@ def test_workers_do_not_change_the_result(model):
 
 
 @pytest.mark.parametrize("model", MODELS[:2])
+@pytest.mark.usefixtures("no_garbage_collection")
 def test_ctrl_c_leaves_the_estimator_as_it_was(model):
     X = np.random.default_rng(0).normal(size=(20_000, 20))
     model = clone(model).fit(X[:50, :2]).set_params(n_init=10_000, n_jobs=2)

@@ -197,6 +197,7 @@ def test_threads_can_predict_at_once():
         (OnlineHMM(3, update_interval=1), "partial_fit", 10**6),
     ],
 )
+@pytest.mark.usefixtures("no_garbage_collection")
 def test_ctrl_c_leaves_the_estimator_as_it_was(model, method, n_frames):
     X, _ = make_frames("gaussian_diag", n_frames)
     model, n_threads = clone(model).partial_fit(X[:100]), threading.active_count()

@@ -256,6 +256,7 @@ def test_a_model_is_never_used_unfitted_or_under_other_settings():
 @pytest.mark.parametrize(("online", "least"), [(False, 0.86), (True, 0.82)])
 def test_accuracy_on_real_recordings(recordings, online, least):
     detector = ICASurpriseOnset.fast(online=online)
-    corpora = [sorted(folder.glob("*.flac")) for folder in (recordings / "onsets").iterdir()]
+    names = "bach10", "maps_piano", "mdb_drums", "molina_singing"  # a mean's floor holds only for the same corpora
+    corpora = [sorted((recordings / "onsets" / name).glob("*.flac")) for name in names]
     scores = [detector.score(paths, [np.loadtxt(path.with_suffix(".onsets")) for path in paths]) for paths in corpora]
     assert np.mean(scores) > least

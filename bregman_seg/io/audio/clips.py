@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,19 @@ def clip_paths(segmentation: Segmentation, folder: Any, prefix: str) -> list[Pat
         Path(folder, f"{_stem(prefix)}_{number:0{width}}_{_plain(str(label), 60)}.wav")
         for number, label in enumerate(segmentation.labels, 1)
     ]
+
+
+def distinct_prefixes(names: Sequence[str]) -> list[str]:
+    """Return a prefix for each name, numbered where two names would give their clips the same one."""
+    prefixes, taken = [], Counter[str]()
+    for name in names:
+        prefix = name
+        while count := taken[key := _stem(prefix).casefold()]:
+            taken[key] += 1
+            prefix = f"{_plain(prefix, 140)}_{count + 1}"
+        taken[key] = 1
+        prefixes.append(prefix)
+    return prefixes
 
 
 def earlier_clips(folder: Any, names: Sequence[str], prefix: str) -> list[Path]:

@@ -1,6 +1,7 @@
 """FFmpeg's demuxers, reading from a `ByteSource`, and what a container says about time."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -24,6 +25,9 @@ _TAG_OPTIONS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.
 
 _SIZE_IN_BYTES = {"aiff", "caf", "w64", "wav"}  # `read_header` gives these, and the reader checks them
 _ONE_LENGTH_FOR_ALL_TRACKS = {"asf", "flv", "matroska"}
+# How Matroska and FLV say that they were written to a pipe. Any duration is then only what the writer expected.
+_UNKNOWN_SIZE = re.compile(rb"\x18\x53\x80\x67(\x01\xff{7}|\xff)|filesize\0{9}")
+_FRAGMENT, _SEARCH_BYTES = b"moof\0\0\0\x10mfhd", 1 << 20
 _AVI_UNKNOWN_FRAMES = 1 << 30  # what FFmpeg states when it writes to a pipe
 _MP3_FRAME_SECONDS = 0.024  # the shortest
 _PADDING_SAMPLES = 4096  # a stated length may count a lossy codec's lead-in and last frame
@@ -88,6 +92,17 @@ def format_of(container: Any) -> str:
     return container.format.name.split(",")[0]
 
 
+def is_fragmented(container: Any, stream: Any) -> bool:
+    """Whether it is an MP4 file that has an index before each stretch of samples, and none for the whole."""
+    return format_of(container) == "mov" and not stream.frames
+
+
+def has_fragment_after(source: ByteSource, position: int) -> bool:
+    """Whether an MP4 file has the start of a fragment after `position`."""
+    starts = range(position, source.size or 0, _SEARCH_BYTES)
+    return any(_FRAGMENT in source.peek(start, _SEARCH_BYTES + len(_FRAGMENT)) for start in starts)
+
+
 def seconds(ticks: int | None, stream: Any) -> float:
     """Return a timestamp or a duration of `stream` in seconds; 0 if there is none."""
     return ticks * float(stream.time_base) if ticks else 0.0
@@ -103,10 +118,12 @@ def picture_start(container: Any) -> float | None:
     return min(starts, default=None)
 
 
-def stated_end(container: Any, stream: Any) -> StatedEnd | None:
+def stated_end(container: Any, stream: Any, source: ByteSource) -> StatedEnd | None:
     """Return when the sound `stream`, or else the whole file, is stated to end."""
     format = format_of(container)
     if format in _ONE_LENGTH_FOR_ALL_TRACKS:
+        if _UNKNOWN_SIZE.search(source.peek(0, min(source.tell(), 1024))):
+            return None
         end = seconds(stream.duration, stream) if format == "asf" else (container.duration or 0) / av.time_base
         return StatedEnd(end, of_any_track=True) if end else None
     ticks = stream.frames % _AVI_UNKNOWN_FRAMES if format == "avi" else stream.duration

@@ -8,7 +8,8 @@ import av
 import numpy as np
 
 from bregman_seg.io.audio.byte_source import ByteSource
-from bregman_seg.io.audio.container import format_of, seconds, stated_end
+from bregman_seg.io.audio.container import format_of, has_fragment_after, is_fragmented, seconds, stated_end
+from bregman_seg.io.audio.mp3 import follows_hole
 from bregman_seg.io.audio.timestamps import Frame
 
 # Formats that say when each packet plays. For the others FFmpeg only counts, so a hole would shift what follows.
@@ -44,9 +45,10 @@ class Decoder:
         self.stream: Any = container.streams.best("audio") if container.streams.audio else None
         if self.stream is None or self.stream.codec_context is None:
             raise ValueError("it has no sound track that can be decoded")
-        self.format, self.stated_end = format_of(container), stated_end(container, self.stream)
+        self.format, self.stated_end = format_of(container), stated_end(container, self.stream, source)
         if self.format in _CHECKSUMMED or self.stream.codec_context.name == "flac":
             self.stream.codec_context.options = {"err_detect": "crccheck+explode"}
+        self.is_fragmented = is_fragmented(container, self.stream)
         self._packets, self._source = packets, source
         self.sr = self.n_channels = self._n_decoded = 0
         self.lead_in, self.reached = 0.0, -math.inf
@@ -80,6 +82,11 @@ class Decoder:
         return "mp2" if name == "mp3" and bytes(self._first_packet)[1] & 6 == 4 else name
 
     @property
+    def first_position(self) -> int | None:
+        """The position of the first packet that could be decoded. It may hold only the lead-in."""
+        return self._first_packet.pos
+
+    @property
     def _time(self) -> str:
         return f"{self._n_decoded / (self.sr or 1):.3f} s"
 
@@ -102,11 +109,11 @@ class Decoder:
         """
         codec, last = self.stream.codec_context, None
         # The MP3 decoder passes over zeros before a frame. Without a stated length, nothing would show that hole.
-        must_start_with_frame = self.format == "mp3" and not self.stated_end
+        may_hide_holes = self.format == "mp3" and not self.stated_end
         is_broken, is_in_tag, n_lost_bytes = False, False, 0
         for packet in self._sound_packets():
             try:
-                frames = None if must_start_with_frame and memoryview(packet)[0] != 0xFF else codec.decode(packet)
+                frames = None if may_hide_holes and follows_hole(memoryview(packet)) else codec.decode(packet)
             except av.FFmpegError:
                 frames = None
             if frames is None:
@@ -146,8 +153,11 @@ class Decoder:
         """Yield the packets of the sound, and note how far the other tracks go if the stated end may be theirs."""
         index, watches_others = self.stream.index, self.stated_end and self.stated_end.of_any_track
         previous: dict[int, int] = {}
+        furthest = 0
         try:
             for packet in self._packets:
+                if self.is_fragmented:
+                    furthest = max(furthest, packet.pos or 0)
                 if packet.stream_index == index:
                     if packet.size:  # an empty one would end the decoding
                         yield packet
@@ -159,3 +169,6 @@ class Decoder:
             # A demuxer can stumble over a tag or padding after the last packet. With more to read, sound is lost.
             if not self.stated_end and self._source.peek(self._source.tell(), 1):
                 raise
+        # FFmpeg takes a broken fragment for the end, and the stated length is only that of the fragments before it.
+        if self.is_fragmented and has_fragment_after(self._source, furthest):
+            raise ValueError(f"it is damaged at {self._time}")

@@ -9,11 +9,12 @@ from typing import Any
 from bregman_seg.io.audio.byte_source import ByteSource
 
 _ID3V2 = rb"ID3[\x02-\x04]\0(?P<flags>[\0\x10\x20\x40\x80\xc0])(?P<size>[\0-\x7f]{4})"
-_ID3V1 = rb"TAG[^\x01-\x1f]{93}.{32}(?=ID3|\xff[\xe0-\xff])"
+_ID3V1 = rb"TAG[^\x01-\x1f]{93}.{32}(?=ID3|\xff[\xe0-\xff]|\0{4})"
+_APE = rb"APETAGEX....(?P<size>....).{7}[\xa0\xe0]\0{8}"  # the header of a tag, not its footer
 # The first frame of a file holds no sound, but a Xing, Info or VBRI header that states the length.
 _LENGTH_HEADERS = rb"Xing\0\0\0[\x01-\x0f]", rb"Info\0\0\0[\x01-\x0f]", rb"VBRI\0\x01"
 # Searching for each alone, by its literal start, is several times faster than for all in one pattern.
-_MARKERS = [re.compile(pattern, re.DOTALL) for pattern in (_ID3V2, _ID3V1, *_LENGTH_HEADERS)]
+_MARKERS = [re.compile(pattern, re.DOTALL) for pattern in (_ID3V2, _ID3V1, _APE, *_LENGTH_HEADERS)]
 _FRAME_START = re.compile(rb"\xff[\xe0-\xff]..(?:..)?\0{7,32}\Z", re.DOTALL)
 _MAX_MARKER_BYTES = 132
 _MAX_FRAME_START_BYTES = 38
@@ -21,7 +22,7 @@ _READ_BYTES = 1 << 16
 
 
 def split_mp3(source: ByteSource, first_frame: int) -> Iterator[ByteSource]:
-    """Yield the files in `source` as pipes, without the ID3 tags among their frames. Read each before the next.
+    """Yield the files in `source` as pipes, without the ID3 and APE tags among their frames. Read each before the next.
 
     `first_frame` is the position of the first frame that FFmpeg takes for sound. If that holds the length header,
     padding before it has misled FFmpeg, and is left out.
@@ -33,6 +34,18 @@ def split_mp3(source: ByteSource, first_frame: int) -> Iterator[ByteSource]:
     pieces = chain([opening], _pieces(source))
     while piece := next(filter(None, pieces), None):
         yield ByteSource(_Part(piece, pieces))
+
+
+def follows_hole(packet: memoryview) -> bool:
+    """Whether something stands before the frame in `packet`, other than the zeros that pad a file that came before.
+
+    A Layer III frame may keep its first bits in earlier frames, and says how far back. The first of a file cannot.
+    """
+    if packet[0] == 0xFF:
+        return False
+    frame = bytes(packet).lstrip(b"\0")
+    has_checksum = len(frame) > 1 and not frame[1] & 1
+    return not frame.startswith(b"\xff") or frame[6 if has_checksum else 4 :][:1] != b"\0"
 
 
 class _Part(io.RawIOBase):
@@ -60,9 +73,9 @@ def _pieces(source: ByteSource) -> Iterator[bytes | None]:
             if not fresh:
                 return
             held, searched = held[n_ready:] + fresh, max(0, searched - n_ready)
-        elif found[0].startswith((b"ID3", b"TAG")):
+        elif found[0].startswith((b"ID3", b"TAG", b"APE")):
             yield held[: found.start()]
-            end = found.end() + (_id3v2_body_bytes(found) if found[0].startswith(b"ID3") else 0)
+            end = found.end() + _body_bytes(found)
             source.seek(source.tell() + max(0, end - len(held)))
             held, searched = held[end:], 0
         elif frame := _FRAME_START.search(held, max(0, found.start() - _MAX_FRAME_START_BYTES), found.start()):
@@ -72,6 +85,9 @@ def _pieces(source: ByteSource) -> Iterator[bytes | None]:
             searched = found.end()
 
 
-def _id3v2_body_bytes(header: re.Match[bytes]) -> int:
+def _body_bytes(header: re.Match[bytes]) -> int:
+    """Return how much of a tag follows the part that was matched."""
+    if not header[0].startswith(b"ID3"):
+        return int.from_bytes(header.groupdict().get("size", b""), "little")
     size = sum(byte << shift for byte, shift in zip(header["size"], (21, 14, 7, 0), strict=True))
     return size + (10 if header["flags"] == b"\x10" else 0)  # that flag announces a footer

@@ -39,11 +39,12 @@ def place(frames: Iterable[Frame], origin: int, sr: int, tolerance: float = TOLE
     n_given, n_silent, clock_offset = 0, 0, -origin
     for samples, start in upcoming:
         if position is None:
-            position = (start or 0) + clock_offset
+            clock_start = start or 0
+            position = clock_start + clock_offset
         elif start is not None and abs(start + clock_offset - position) > tolerance * sr:
             error = _lasting_error(upcoming.from_here(Frame(samples, start)), position - clock_offset, sr, tolerance)
-            if error < -_RESTART_SECONDS * sr:
-                clock_offset -= error
+            if error < -_RESTART_SECONDS * sr or (error < 0 and start <= clock_start + tolerance * sr):
+                clock_offset, clock_start = clock_offset - error, start
             elif abs(error) > (tolerance + _DRIFT_SECONDS) * sr:
                 position += error
             elif error:

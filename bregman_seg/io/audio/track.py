@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bregman_seg.io.audio import ogg
+from bregman_seg.io.audio import avi, ogg
 from bregman_seg.io.audio.byte_source import ByteSource
 from bregman_seg.io.audio.container import StatedEnd, format_of, open_container, picture_start, seconds
 from bregman_seg.io.audio.decoding import Decoder
@@ -72,9 +72,13 @@ class Track:
         self.sr, self.n_channels, self.n_given = decoder.sr, decoder.n_channels, 0
         stream, self._end = decoder.stream, decoder.stated_end
         if decoder.format == "ogg":
+            ogg.check_first_page(source, decoder.first_position)
             granule = ogg.last_granule(source, first.position)
-            self._end = None if granule is None else StatedEnd(seconds(granule, stream) - decoder.lead_in)
-            frames = ogg.retime(chain([first], decoded), source)
+            pre_skip = decoder.lead_in if decoder.codec == "opus" else 0  # which only its granules count
+            self._end = None if granule is None else StatedEnd(seconds(granule, stream) - pre_skip)
+            frames = ogg.retime(chain([first], decoded), source, round(pre_skip * self.sr))
+        elif decoder.format == "avi":
+            frames = avi.retime(chain([first], decoded), source, decoder)
         else:
             frames = (frame for _, frame in chain([first], decoded))
         samples, start = next(frames)
@@ -86,7 +90,7 @@ class Track:
         self._origin = start  # time 0, in samples on the container's clock
         if (picture := picture_start(container)) is not None:
             self._origin = round(picture * self.sr)
-        elif not decoder.lead_in:
+        elif not decoder.lead_in and (decoder.format != "mov" or decoder.is_fragmented):  # a whole MP4 always says
             self._origin += _USUAL_DELAY.get(decoder.codec, 0)
         self.duration = None if self._end is None else max(0.0, self._end.seconds - self._origin / self.sr)
 
