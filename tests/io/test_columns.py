@@ -85,10 +85,11 @@ def test_a_column_that_is_not_there_is_refused(saved):
         ("start,end,class,remark\n0,1,4,ok\n1,3,5,\n", [4, 5]),
         ("start,end,cluster,annotator\n0,1,4,AB\n1,3,5,AB\n", [4, 5]),
         ("0.0 1.5 section 1.1\n1.5 3.0 section 1.2\n", ["section 1.1", "section 1.2"]),
+        ("start,end,label\n0,1,kick.wav\n1,3,kick.wav\n", ["kick.wav", "kick.wav"]),
         ("0 1 2 birds\n1 3 1 bird\n", ["2 birds", "1 bird"]),
     ],
 )
-def test_numbers_are_labels_where_labels_are_known_to_stand(saved, text, labels):
+def test_anything_is_a_label_where_labels_are_known_to_stand(saved, text, labels):
     assert read_labels(saved(text)).labels.tolist() == labels
 
 

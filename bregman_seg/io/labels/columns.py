@@ -141,13 +141,18 @@ def _file_role(table: Table, roles: dict[str, int], choice: Choice) -> dict[str,
 
 
 def _repeats_audio_names(table: Table, column: int) -> bool:
-    """A column with another file in every row is more likely to name each row's clip."""
-    names = {*table.column(column)}
-    return bool(table.names[column]) and len(names) < len(table.rows) and all(map(is_audio_name, names))
+    """Whether a column names recordings. With another file in every row, it more likely names each row's clip."""
+    return _holds_audio_names(table, column) and len({*table.column(column)}) < len(table.rows)
+
+
+def _holds_audio_names(table: Table, column: int) -> bool:
+    """Whether a column names files. One that is called "label" holds labels, though they be the names of samples."""
+    may_name_files = table.names[column] and _singular(table.names[column]) not in ("label", "annotation")
+    return bool(may_name_files) and all(map(is_audio_name, {*table.column(column)}))
 
 
 def _marks(table: Table, roles: dict[str, int], choice: Choice) -> list[Mark]:
-    """A label is looked for only if it is needed: for stretches, and not for onsets."""
+    """Return a mark for each row. A label is looked for only if it is needed: for stretches, and not for onsets."""
     if (unit := table.find("format")) is not None and "time" in words(table.names[unit]):  # Audition's markers
         for place, cell in zip(table.places, table.column(unit), strict=True):
             if cell.lower() != "decimal":
@@ -186,7 +191,7 @@ def _label_column(table: Table, roles: dict[str, int], marks: list[Mark], choice
         return None
     if not any(table.names) and len(filled) == 1 and not _holds_durations(table.column(filled[0]), marks):
         return filled[0]  # Audacity's layout: a start, an end and a label
-    usable = [column for column in filled if not all(map(is_audio_name, {*table.column(column)}))]
+    usable = [column for column in filled if not _holds_audio_names(table, column)]
     texts = [column for column in usable if _holds_text(table, column)]
     if ranks := _named_as_labels(table, usable):
         if _is_clear_choice(table, ranks):

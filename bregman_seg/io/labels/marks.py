@@ -82,6 +82,8 @@ class Tier(NamedTuple):
 
 def number(cell: str) -> float | None:
     """Read 1.5, 1,5, 1.5 s, 0:01.5 or 0:00:01.5."""
+    if len(cell) < 300 and cell.replace(".", "", 1).isdecimal():  # a short cut for nearly all cells
+        return float(cell)
     if not (match := _NUMBER.fullmatch(cell)):
         return None
     hours, minutes, seconds = match.groups("0")
