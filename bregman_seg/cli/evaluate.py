@@ -67,11 +67,11 @@ class _Side:
 
     def _open(self, path: Path) -> Any:
         """Read a file. A number or "none" fits one layout only, so an estimate that is clear is read without."""
-        from bregman_seg.io.labels.marks import Choice
+        from bregman_seg.io.labels.marks import NO_COLUMN, Choice
         from bregman_seg.io.labels.reading import LabelFile
 
         given = [value for value in (self.choice.label_column, self.choice.tier) if value is not None]
-        if self._is_estimate and given and all(value.isdecimal() or value == "none" for value in given):
+        if self._is_estimate and given and all(value.isdecimal() or value == NO_COLUMN for value in given):
             with suppress(ValueError):
                 return LabelFile(
                     path, Choice(file_column=self.choice.file_column, onsets=self.choice.onsets), self._encoding

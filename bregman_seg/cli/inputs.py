@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
@@ -148,10 +148,12 @@ def _recording(title: str, name: str, copies: ExitStack) -> Recording:
 
 def _unique_names(paths: list[Path]) -> list[str]:
     """Return the stems, with the folder, the extension or a number added to those that would collide."""
+    from bregman_seg.io.names import numbered
+
     groups: dict[str, list[Path]] = {}
     for path in paths:
         groups.setdefault(path.stem.casefold(), []).append(path)
-    names, taken = [], Counter[str]()
+    names = []
     for path in paths:
         group = groups[path.stem.casefold()]
         name = path.stem
@@ -159,9 +161,5 @@ def _unique_names(paths: list[Path]) -> list[str]:
             name = f"{path.absolute().parent.resolve().name}_{name}"
         if len({other.suffix for other in group}) > 1:
             name = f"{name}_{path.suffix[1:]}"
-        while taken[name.casefold()]:
-            taken[name.casefold()] += 1
-            name = f"{name}_{taken[name.casefold()]}"
-        taken[name.casefold()] = 1
         names.append(name)
-    return names
+    return numbered(names)

@@ -11,7 +11,7 @@ from bregman_seg.cli.console import emit, format_table
 from bregman_seg.cli.inputs import Batch, Recording
 from bregman_seg.cli.outputs import Claims, is_folder
 
-_DESCRIBE_THE_RECORDING = ("raven", "textgrid", "textgrid_short", "jams")  # they state its length or its band
+_STATE_THE_LENGTH = ("textgrid", "textgrid_short", "jams")
 
 
 class Results:
@@ -83,9 +83,11 @@ class Results:
         from bregman_seg.io import AudioReader
 
         subject = self._shared._replace(recording=recording.name)
-        if self._format not in _DESCRIBE_THE_RECORDING:
-            return subject
-        with AudioReader(recording.path) as reader:
+        if self._format == "raven":  # its boxes span the band
             low, high = subject.band or (0, math.inf)
-            seconds = duration or reader.duration or sum(map(len, reader)) / reader.sr
-            return subject._replace(duration=float(seconds), band=(low, min(high, reader.sr / 2)))
+            with AudioReader(recording.path) as reader:
+                return subject._replace(band=(low, min(high, reader.sr / 2)))
+        if self._format in _STATE_THE_LENGTH and not duration:
+            with AudioReader(recording.path) as reader:
+                duration = reader.duration or sum(map(len, reader)) / reader.sr
+        return subject._replace(duration=float(duration or 0))

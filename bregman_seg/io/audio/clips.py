@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import numpy as np
 from bregman_seg.io.atomic import atomic_write, check_writable
 from bregman_seg.io.audio.encode import encode_audio
 from bregman_seg.io.audio.source import open_audio
+from bregman_seg.io.names import numbered
 from bregman_seg.samples import is_path
 from bregman_seg.segmentation import Segmentation
 
@@ -29,15 +29,7 @@ def clip_paths(segmentation: Segmentation, folder: Any, prefix: str) -> list[Pat
 
 def distinct_prefixes(names: Sequence[str]) -> list[str]:
     """Return a prefix for each name, numbered where two names would give their clips the same one."""
-    prefixes, taken = [], Counter[str]()
-    for name in names:
-        prefix = name
-        while count := taken[key := _stem(prefix).casefold()]:
-            taken[key] += 1
-            prefix = f"{_plain(prefix, 140)}_{count + 1}"
-        taken[key] = 1
-        prefixes.append(prefix)
-    return prefixes
+    return numbered(names, key=lambda name: _stem(name).casefold(), shorten=lambda name: _plain(name, 140))
 
 
 def earlier_clips(folder: Any, names: Sequence[str], prefix: str) -> list[Path]:

@@ -73,7 +73,7 @@ class Track:
         stream, self._end = decoder.stream, decoder.stated_end
         if decoder.format == "ogg":
             ogg.check_first_page(source, decoder.first_position)
-            granule = ogg.last_granule(source, first.position)
+            granule = ogg.last_granule(source, decoder.first_position)
             pre_skip = decoder.lead_in if decoder.codec == "opus" else 0  # which only its granules count
             self._end = None if granule is None else StatedEnd(seconds(granule, stream) - pre_skip)
             frames = ogg.retime(chain([first], decoded), source, round(pre_skip * self.sr))

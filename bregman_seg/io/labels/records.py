@@ -69,10 +69,10 @@ def onset_records(onsets: Any, strengths: Any = None) -> Records:
         return [{"time": time} for time in times]
     if len(strengths) != len(times):
         raise ValueError(f"Got {len(times)} onsets but {len(strengths)} strengths; give one strength for each.")
-    return [{"time": time, "strength": finite(value)} for time, value in zip(times, strengths, strict=True)]
+    return [{"time": time, "strength": _finite(value)} for time, value in zip(times, strengths, strict=True)]
 
 
-def finite(value: Any) -> float | None:
+def _finite(value: Any) -> float | None:
     """Return a measure to six decimals, or None for NaN and infinity, which JSON lacks."""
     return round(float(value), 6) if math.isfinite(value) else None
 
