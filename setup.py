@@ -17,7 +17,7 @@ def extension(name: str, source: str) -> Extension:
     return Extension(
         name,
         [source],
-        include_dirs=["bregman_seg/inference"],
+        include_dirs=["bregman_seg/kernels"],
         depends=[header.as_posix() for header in Path("bregman_seg").rglob("*.h")],
         extra_compile_args=[] if sys.platform == "win32" else FLAGS,
     )

@@ -11,8 +11,8 @@ if find_spec(f"{__name__}._cython_runtime") is None:
 
 # Names load on first use, so that the command line starts without scikit-learn.
 _MODULES = {
-    "divergences": ["Divergence"],
-    "durations": ["Empirical", "Geometric", "NegativeBinomial", "Poisson"],
+    "emissions": ["Divergence"],
+    "chains.durations": ["Empirical", "Geometric", "NegativeBinomial", "Poisson"],
     "features": ["STFT", "DelayEmbedding", "SpectrumNormalizer"],
     "io": ["load_audio", "read_labels", "write_labels"],
     "models": [
@@ -25,16 +25,16 @@ _MODULES = {
         "OnlineHSMM",
         "StickyKMeans",
     ],
-    "onset": ["ICASurprise", "ICASurpriseOnset"],
+    "audio.onset": ["ICASurprise", "ICASurpriseOnset"],
     "persistence": ["load_model", "save_model"],
     "pipeline": ["Framewise", "StreamingPipeline"],
     "recipes": ["detect_onsets", "segment"],
     "segmentation": ["Segmentation"],
-    "segmenter": ["Segmenter"],
+    "audio.segmenter": ["Segmenter"],
     "stream": ["Event", "Stream"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
-_SUBMODULES = ("datasets", "metrics", "plot", *_MODULES)
+_SUBMODULES = ("datasets", "metrics", "plot", *(module.partition(".")[0] for module in _MODULES))
 __all__ = sorted(_HOMES)
 
 

@@ -28,7 +28,7 @@ def segment(audio: Any, sr: float | None = None, *, known_states: Any = None, **
     >>> segment(tones, 8000, n_states=2).labels.tolist()
     [0, 1, 0, 1]
     """
-    from bregman_seg.segmenter import Segmenter
+    from bregman_seg.audio.segmenter import Segmenter
 
     return Segmenter(sr=sr, **{"random_state": 0, **params}).fit_predict(audio, known_states=known_states)
 
@@ -63,7 +63,7 @@ def detect_onsets(audio: Any, sr: float | None = None, *, online: bool = False, 
     """
     from sklearn.utils import get_tags
 
-    from bregman_seg.onset import ICASurpriseOnset
+    from bregman_seg.audio.onset import ICASurpriseOnset
 
     detector = ICASurpriseOnset.fast(sr, online, **params)
     return detector.fit_predict(audio) if get_tags(detector).requires_fit else detector.predict(audio)

@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 
 from bregman_seg import BregmanHMM, OnlineHMM
-from bregman_seg.divergences import get_divergence
-from bregman_seg.learning.clustering import plus_plus
+from bregman_seg.emissions import get_divergence
+from bregman_seg.learning.hard.seeding import plus_plus
 from bregman_seg.learning.space import Space
 
 ALGORITHMS = ["block", "incremental", "smoothing"]

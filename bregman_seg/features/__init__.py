@@ -1,7 +1,7 @@
 """Transformers from audio to frames, and from frames to frames; each works on files and on streams."""
 
-from .embedding import DelayEmbedding
-from .normalizer import SpectrumNormalizer
-from .stft import STFT
+from bregman_seg.features.embedding import DelayEmbedding
+from bregman_seg.features.normalizer import SpectrumNormalizer
+from bregman_seg.features.stft import STFT
 
 __all__ = ["STFT", "DelayEmbedding", "SpectrumNormalizer"]

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
 
-from ..parameters import all_or_nothing, check_integer
-from ..pipeline import SequenceTransformer
-from ..pipeline.rows import check_rows
-from ..sequences import is_empty
-from ..stream import Stream
+from bregman_seg.parameters import all_or_nothing, check_integer
+from bregman_seg.pipeline import SequenceTransformer
+from bregman_seg.pipeline.rows import check_rows
+from bregman_seg.sequences import is_empty
+from bregman_seg.stream import Stream
 
 MAX_DELAYS = 4096
 

@@ -8,11 +8,11 @@ from scipy.special import expit
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Tags
 
-from ..parameters import all_or_nothing, check_number
-from ..pipeline import SequenceTransformer
-from ..pipeline.rows import check_rows
-from ..sequences import is_empty
-from ..stream import Stream
+from bregman_seg.parameters import all_or_nothing, check_number
+from bregman_seg.pipeline import SequenceTransformer
+from bregman_seg.pipeline.rows import check_rows
+from bregman_seg.sequences import is_empty
+from bregman_seg.stream import Stream
 
 NOISE_QUANTILE = 0.1
 NOISE_SAMPLE = 256  # the most frames kept to estimate it

@@ -8,12 +8,12 @@ from scipy.fft import rfft
 from scipy.sparse import csr_array
 from sklearn.utils import Tags
 
-from ..inference.fourier import Frames, is_supported
-from ..parameters import check_flag, check_integer, check_number
-from ..pipeline import SequenceTransformer
-from ..samples import check_samples, is_recording_list
-from ..stream import Stream
-from .bands import chroma_filters, make_window, mel_edges, triangles
+from bregman_seg.features.bands import chroma_filters, make_window, mel_edges, triangles
+from bregman_seg.kernels.fourier import Frames, is_supported
+from bregman_seg.parameters import check_flag, check_integer, check_number
+from bregman_seg.pipeline import SequenceTransformer
+from bregman_seg.samples import check_samples, is_recording_list
+from bregman_seg.stream import Stream
 
 MAX_WINDOW = 1 << 22
 MAX_BANDS = 4096

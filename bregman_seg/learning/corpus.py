@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from bregman_seg.learning.workers import spread
+from bregman_seg.learning.parallel import spread
 
 Result = TypeVar("Result")
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bregman_seg.divergences import Emissions, Moments
-from bregman_seg.divergences.emissions import Derived
-from bregman_seg.learning.chains import Chain, Counts
+from bregman_seg.chains.chain import Chain, Counts
+from bregman_seg.emissions import Emissions, Moments
+from bregman_seg.emissions.emissions import Derived
 
 
 class Statistics(NamedTuple):

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bregman_seg.inference.recursion import LOG_ZERO, aligned_empty
+from bregman_seg.kernels.recursion import LOG_ZERO, aligned_empty
 from bregman_seg.learning.corpus import Part
 from bregman_seg.learning.model import Model, Statistics
-from bregman_seg.learning.workers import checkpoint
+from bregman_seg.learning.parallel import checkpoint
 
 BLOCK_ENTRIES = 2**15  # of a block's scores: 256 KB
 BLOCK_WORK = 2**28  # multiplications: a few hundredths of a second

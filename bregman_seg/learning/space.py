@@ -4,11 +4,11 @@ from copy import copy
 
 import numpy as np
 
-from bregman_seg.divergences import Calibration, Divergence, Family
-from bregman_seg.divergences.emissions import padded
-from bregman_seg.divergences.gaussian import Gaussian
-from bregman_seg.divergences.squared_euclidean import SquaredEuclidean
-from bregman_seg.inference.statistics import Expansion, Missing, Order
+from bregman_seg.emissions import Calibration, Divergence, Family
+from bregman_seg.emissions.emissions import padded
+from bregman_seg.emissions.gaussian import Gaussian
+from bregman_seg.emissions.squared_euclidean import SquaredEuclidean
+from bregman_seg.kernels.statistics import Expansion, Missing, Order
 
 
 class Space:

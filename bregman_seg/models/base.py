@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from bregman_seg.divergences import FAMILIES
+from bregman_seg.emissions import FAMILIES
 from bregman_seg.models.inputs import is_list
 from bregman_seg.models.streaming import StreamingMixin
 

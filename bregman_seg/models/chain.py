@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from bregman_seg.durations import Duration
-from bregman_seg.learning.chains import Markov, SemiMarkov
+from bregman_seg.chains.chain import Markov, SemiMarkov
+from bregman_seg.chains.durations import Duration
 from bregman_seg.models.em import EMModel
 
 

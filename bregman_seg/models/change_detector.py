@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from bregman_seg.divergences import Divergence, get_divergence
-from bregman_seg.inference.changes import ChangeTest
-from bregman_seg.learning.centres import generator_of
+from bregman_seg.emissions import Divergence, get_divergence
+from bregman_seg.kernels.changes import ChangeTest
+from bregman_seg.learning.hard.centres import generator_of
 from bregman_seg.models.base import SequenceModel
 from bregman_seg.models.hard import HardStream
 from bregman_seg.models.inputs import Domain, Input, is_list, read_input, refuse_positional_lengths

@@ -10,14 +10,14 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bregman_seg.learning import passes
-from bregman_seg.learning.batch import Fit, Schedule, base_measure, run_em
-from bregman_seg.learning.blueprint import Blueprint
+from bregman_seg.learning.batch.em import Fit, Schedule, base_measure, run_em
+from bregman_seg.learning.batch.selection import fit_cold
+from bregman_seg.learning.batch.warm import retune, taught, warm_model
 from bregman_seg.learning.corpus import Corpus
-from bregman_seg.learning.learner import Learner, Pace
 from bregman_seg.learning.model import numbers_by_appearance
-from bregman_seg.learning.online import OnlineDriver
-from bregman_seg.learning.resume import retune, taught, warm_model
-from bregman_seg.learning.search import fit_cold
+from bregman_seg.learning.online.driver import OnlineDriver
+from bregman_seg.learning.online.learner import Learner, Pace
+from bregman_seg.learning.specification import Blueprint
 from bregman_seg.models.base import next_lineage
 from bregman_seg.models.inputs import Domain, Input, read_input, refuse_positional_lengths
 from bregman_seg.models.known import all_names, find_background, read_known

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from bregman_seg.divergences import Divergence, get_divergence
-from bregman_seg.learning.centre_stream import CentreDriver
-from bregman_seg.learning.centres import Centres
-from bregman_seg.learning.frames import Frames
-from bregman_seg.learning.lloyd import Lloyd, Outcome, number_by_appearance, partition_for
-from bregman_seg.learning.workers import spread
+from bregman_seg.emissions import Divergence, get_divergence
+from bregman_seg.learning.hard.centres import Centres
+from bregman_seg.learning.hard.frames import Frames
+from bregman_seg.learning.hard.lloyd import Lloyd, Outcome, number_by_appearance, partition_for
+from bregman_seg.learning.online.centre_stream import CentreDriver
+from bregman_seg.learning.parallel import spread
 from bregman_seg.models.base import SequenceModel, next_lineage
 from bregman_seg.models.inputs import Domain, Input, read_input, refuse_positional_lengths
 from bregman_seg.models.settings import MAX_COMPONENTS, MAX_TABLE, as_array, check_means, check_n_jobs

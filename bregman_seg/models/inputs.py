@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.validation import check_array, validate_data
 
-from bregman_seg.divergences import Family
-from bregman_seg.inference.rows import extent
+from bregman_seg.emissions import Family
+from bregman_seg.kernels.rows import extent
 from bregman_seg.learning.corpus import Corpus, Part, group_sequences, split_stack
-from bregman_seg.learning.workers import spread
+from bregman_seg.learning.parallel import spread
 from bregman_seg.sequences import check_lengths, is_sequence_list
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))

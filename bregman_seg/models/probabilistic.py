@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from bregman_seg.learning import passes
 from bregman_seg.learning.corpus import Part
-from bregman_seg.learning.learner import Learner
 from bregman_seg.learning.model import Model
+from bregman_seg.learning.online.learner import Learner
 from bregman_seg.models.base import SequenceModel
 from bregman_seg.models.inputs import Domain, Input, read_input, refuse_positional_lengths
 from bregman_seg.models.settings import is_auto, read_fixed

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
-from bregman_seg.divergences import Family, get_family
-from bregman_seg.durations import MAX_DURATION, Duration
-from bregman_seg.learning.blueprint import LAWS, MAX_STATES, Blueprint
-from bregman_seg.learning.learner import ALGORITHMS, Pace
-from bregman_seg.learning.search import Restarts
-from bregman_seg.learning.starts import CHAIN_INITS, INITS
+from bregman_seg.chains.durations import MAX_DURATION, Duration
+from bregman_seg.emissions import Family, get_family
+from bregman_seg.learning.batch.selection import Restarts
+from bregman_seg.learning.batch.starts import CHAIN_INITS, INITS
+from bregman_seg.learning.online.learner import ALGORITHMS, Pace
+from bregman_seg.learning.specification import LAWS, MAX_STATES, Blueprint
 from bregman_seg.models.inputs import Domain
 from bregman_seg.parameters import check_flag, check_integer, check_number, check_option
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from bregman_seg.divergences import Divergence
-from bregman_seg.learning.frames import Frames
-from bregman_seg.learning.penalty import corpus_penalty
+from bregman_seg.emissions import Divergence
+from bregman_seg.learning.hard.frames import Frames
+from bregman_seg.learning.hard.penalty import corpus_penalty
 from bregman_seg.models.hard import HardModel
 from bregman_seg.models.settings import MAX_STATES, as_array
 from bregman_seg.parameters import check_number, check_option

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bregman_seg.learning.centres import Centres
+from bregman_seg.learning.hard.centres import Centres
 from bregman_seg.models.settings import MAX_COMPONENTS, MAX_TABLE
 from bregman_seg.parameters import check_number
 from bregman_seg.persistence.rules import require, require_count, require_doubles

@@ -74,7 +74,7 @@ def _normalizer(normalizer: Any) -> None:
 
 
 def _surprise(surprise: Any) -> None:
-    from bregman_seg.onset.densities import untrained  # saving a Segmenter need not load the onset package
+    from bregman_seg.audio.onset.densities import untrained  # saving a Segmenter need not load the onset package
 
     surprise._check_parameters()
     _rate(surprise.sr_)

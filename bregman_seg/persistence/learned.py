@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from bregman_seg.divergences import Emissions
-from bregman_seg.durations import MAX_DURATION
-from bregman_seg.durations.base import LEAST_SURVIVAL, survival
-from bregman_seg.learning.blueprint import MAX_STATES, Blueprint
-from bregman_seg.learning.chains import Chain, Counts, Markov, SemiMarkov
-from bregman_seg.learning.learner import Learner
+from bregman_seg.chains.chain import Chain, Counts, Markov, SemiMarkov
+from bregman_seg.chains.durations import MAX_DURATION
+from bregman_seg.chains.durations.base import LEAST_SURVIVAL, survival
+from bregman_seg.emissions import Emissions
 from bregman_seg.learning.model import Model, Statistics
+from bregman_seg.learning.online.learner import Learner
+from bregman_seg.learning.specification import MAX_STATES, Blueprint
 from bregman_seg.models.settings import MAX_COMPONENTS, MAX_TABLE, check_size
 from bregman_seg.parameters import check_number, check_option
 from bregman_seg.persistence.names import name_of

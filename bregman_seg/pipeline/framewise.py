@@ -11,11 +11,11 @@ from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ..parameters import all_or_nothing, check_flag, check_integer
-from ..sequences import is_sequence_list
-from ..stream import Stream
-from .framewise_stream import UPDATE_INTERVAL, FramewiseStream, is_fitted
-from .rows import OwnStreamMixin
+from bregman_seg.parameters import all_or_nothing, check_flag, check_integer
+from bregman_seg.pipeline.framewise_stream import UPDATE_INTERVAL, FramewiseStream, is_fitted
+from bregman_seg.pipeline.rows import OwnStreamMixin
+from bregman_seg.sequences import is_sequence_list
+from bregman_seg.stream import Stream
 
 _PASSED_ON = (
     "fit", "partial_fit", "transform", "inverse_transform", "predict", "predict_proba", "decision_function", "score"

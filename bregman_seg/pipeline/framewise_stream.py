@@ -9,9 +9,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..sequences import is_empty
-from ..stream import Stream
-from .rows import FLOATS, join, named
+from bregman_seg.pipeline.rows import FLOATS, join, named
+from bregman_seg.sequences import is_empty
+from bregman_seg.stream import Stream
 
 UPDATE_INTERVAL = 32
 

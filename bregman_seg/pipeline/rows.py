@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from ..parameters import all_or_nothing
-from ..sequences import is_sequence_list
-from ..stream import Stream
+from bregman_seg.parameters import all_or_nothing
+from bregman_seg.sequences import is_sequence_list
+from bregman_seg.stream import Stream
 
 FLOATS = (np.float64, np.float32)
 

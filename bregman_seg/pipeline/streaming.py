@@ -8,13 +8,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
-from ..parameters import all_or_nothing, check_flag, check_integer
-from ..samples import is_recording_list
-from ..sequences import is_sequence_list
-from ..stream import Stream
-from .framewise import Framewise
-from .framewise_stream import FramewiseStream
-from .rows import OwnStreamMixin, named, run_to_end
+from bregman_seg.parameters import all_or_nothing, check_flag, check_integer
+from bregman_seg.pipeline.framewise import Framewise
+from bregman_seg.pipeline.framewise_stream import FramewiseStream
+from bregman_seg.pipeline.rows import OwnStreamMixin, named, run_to_end
+from bregman_seg.samples import is_recording_list
+from bregman_seg.sequences import is_sequence_list
+from bregman_seg.stream import Stream
 
 
 class ProbabilityStream(Stream):

@@ -5,8 +5,8 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import adjusted_rand_score
 
 from bregman_seg import BregmanHMM, BregmanHSMM, BregmanMixture, NegativeBinomial, Poisson
-from bregman_seg.learning.structure import grouping
-from bregman_seg.learning.structure.draft import Frames
+from bregman_seg.learning.batch.segments import grouping
+from bregman_seg.learning.batch.segments.draft import Frames
 
 RNG = np.random.default_rng(0)
 MEANS = 1 + 12 * np.eye(4, 8)

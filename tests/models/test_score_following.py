@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bregman_seg import NegativeBinomial, OnlineHMM, OnlineHSMM
-from bregman_seg.divergences import Moments
+from bregman_seg.emissions import Moments
 
 SCORE = [0, 0, 1, 1, 0, 2, 2]
 TEMPLATES = 4 * np.eye(3) + 1

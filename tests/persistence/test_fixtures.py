@@ -4,7 +4,7 @@ from sklearn.base import BaseEstimator
 
 import bregman_seg
 from bregman_seg import load_model
-from bregman_seg.durations import Duration
+from bregman_seg.chains.durations import Duration
 from bregman_seg.persistence import FORMAT_VERSION
 from tests.persistence import specimens
 from tests.persistence.make_fixtures import SAVED, make_fixtures

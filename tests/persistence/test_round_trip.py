@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 import bregman_seg as bs
 from bregman_seg import load_model, save_model
 from bregman_seg.datasets import make_ostinato
-from bregman_seg.divergences import FAMILIES
+from bregman_seg.emissions import FAMILIES
 from bregman_seg.persistence import files, names
 from tests.persistence import specimens
 

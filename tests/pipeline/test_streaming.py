@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from bregman_seg import STFT, BregmanHSMM, BregmanKMeans, Framewise, OnlineHMM, SpectrumNormalizer, StreamingPipeline
 from bregman_seg.pipeline.rows import run_to_end
-from tests.segmenter.sounds import tones
+from tests.audio.sounds import tones
 
 SAMPLES = tones([300, 1200, 2500, 1200, 300])[0]
 LIVE = StreamingPipeline(

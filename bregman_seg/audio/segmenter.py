@@ -1,0 +1,292 @@
+"""Recordings in, labelled segments out."""
+
+from copy import deepcopy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from bregman_seg.audio.batch import Batch, Progress, each
+from bregman_seg.audio.design import design_pipeline, latency_of
+from bregman_seg.audio.live import SegmentStream
+from bregman_seg.audio.marks import Names, label_names, read_marks
+from bregman_seg.audio.survey import Report, Source, shared_rate
+from bregman_seg.io.audio.reader import MAX_SR
+from bregman_seg.models.settings import check_n_jobs
+from bregman_seg.parameters import all_or_nothing, check_flag, check_number
+from bregman_seg.pipeline import StreamingPipeline
+from bregman_seg.samples import is_path, is_recording_list
+from bregman_seg.segmentation import Segmentation
+from bregman_seg.stream import Event
+
+QUIET = 0.3  # a label that is active less of the time than this can be the background
+
+
+class Segmenter(BaseEstimator):
+    """Cut recordings into labelled segments, with no training data.
+
+    A recording is a path or samples of shape (n_samples,) or (n_samples, n_channels). A list of them shares one model,
+    so that a label means the same in all, and gives a list back. Files are read in blocks, at their own sample rate.
+
+    Parameters
+    ----------
+    n_states : int or "auto", default="auto"
+        The most labels to use, silence included. ``"auto"`` chooses from the audio.
+    sr : float, optional
+        The sample rate of arrays and streams, in Hz. It may change after fitting.
+    typical_duration : float, default=0.5
+        Roughly how long a sound lasts, in seconds. It scales the window, the hop and the expected durations.
+    online : bool, default=False
+        Whether `fit` is one causal pass from a cold start, and `fit_predict` what was said at the time.
+    max_latency : float, optional
+        Seconds within which a live label is final; by default `typical_duration`.
+    fmin, fmax : float, optional
+        The range of frequencies to listen to, in Hz.
+    channel : int, optional
+        The one channel to use, counted from 0. By default all combine as power.
+    n_substates : int, default=1
+        States that each label runs through in order, such as attack, body and decay.
+    background : bool or "auto", default="auto"
+        Whether one label, such as silence, stands between any two others.
+    topology : str or bool array of shape (n_states, n_states), default="auto"
+        ``"full"``, ``"cyclic"``, ``"left_to_right"``, or which label may follow which. ``"auto"`` chooses between the
+        first two.
+    n_init : int, default=4
+        Restarts, for ``"left_to_right"`` and masks. The other topologies have a start that needs none.
+    n_jobs : int, optional
+        Threads, over recordings and restarts. The result does not depend on it.
+    random_state : int or RandomState, optional
+        Seeds the restarts.
+
+    Attributes
+    ----------
+    pipeline_ : StreamingPipeline
+        The fitted `STFT`, `SpectrumNormalizer` and `BregmanHSMM` or `OnlineHSMM`.
+    sr_ : float
+        The sample rate that the model was made at: the lowest of its recordings.
+    marked_names_ : list
+        The names in ``known_states``.
+    events_ : list of Event
+        What the latest chunk of `partial_fit` made final.
+    labels_ : ndarray
+        The same, as a label for each frame.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bregman_seg import Segmenter
+    >>> tones = np.sin(2 * np.pi * np.repeat([220, 330, 220, 440], 4000) * np.arange(16000) / 8000)
+    >>> found = Segmenter(sr=8000).fit_predict(tones)
+    >>> found.labels.tolist(), found.intervals[:, 1].round(1).tolist()
+    ([0, 1, 0, 2], [0.5, 1.0, 1.5, 2.0])
+    """
+
+    # With routing on, Pipeline.score always passes sample_weight=None, and fails unless its last step knows the name.
+    __metadata_request__score: ClassVar = {"sample_weight": None}
+    pipeline_: StreamingPipeline
+    _stream: SegmentStream
+
+    def __init__(
+        self,
+        n_states: int | str = "auto",
+        *,
+        sr: float | None = None,
+        typical_duration: float = 0.5,
+        online: bool = False,
+        max_latency: float | None = None,
+        fmin: float | None = None,
+        fmax: float | None = None,
+        channel: int | None = None,
+        n_substates: int = 1,
+        background: bool | str = "auto",
+        topology: Any = "auto",
+        n_init: int = 4,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_states = n_states
+        self.sr = sr
+        self.typical_duration = typical_duration
+        self.online = online
+        self.max_latency = max_latency
+        self.fmin = fmin
+        self.fmax = fmax
+        self.channel = channel
+        self.n_substates = n_substates
+        self.background = background
+        self.topology = topology
+        self.n_init = n_init
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, *, known_states: Any = None, progress: Progress = None) -> Self:
+        """Learn the sounds of one recording or several, forgetting all that came before.
+
+        Parameters
+        ----------
+        X : path, array-like or a list of them
+            The recordings. Of long ones a bounded, even sample is learned from, unless `online`.
+        y : None
+            Ignored; known labels go in `known_states`.
+        known_states : Segmentation, path of a label file, or a list with one of those or None for each recording
+            A few marked examples, or all. Unmarked time is unknown, and its sounds get labels of their own.
+        progress : callable, optional
+            Called as ``progress(description, fraction)`` while the work goes on.
+
+        Returns
+        -------
+        self
+        """
+        self._fit(X, known_states, progress, label=False)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, *, known_states: Any = None, progress: Progress = None) -> Any:
+        """Fit, and return the `Segmentation` of each recording. The arguments are those of `fit`."""
+        return _like(X, self._fit(X, known_states, progress, label=True))
+
+    def predict(self, X: Any, *, progress: Progress = None) -> Any:
+        """Label recordings with the fitted model, whatever their gain and sample rate.
+
+        Parameters
+        ----------
+        X : path, array-like or a list of them
+            The recordings.
+        progress : callable, optional
+            Called as ``progress(description, fraction)`` while the work goes on.
+
+        Returns
+        -------
+        Segmentation, or a list of them
+            Segments that tile each recording from 0 to its end, with confidences.
+        """
+        check_is_fitted(self)
+        return _like(X, Batch(self._sources(X), self.pipeline_, progress, self.n_jobs).segments(self.classes_))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return the pseudo-log-likelihood of a frame of the recordings `X`; `y` is ignored.
+
+        **It compares only models of the same frames**, such as two values of `n_states`. For `typical_duration`,
+        `fmin` or `fmax`, use the scorers in :mod:`bregman_seg.metrics`.
+        """
+        check_is_fitted(self)
+        return Batch(self._sources(X), self.pipeline_, None, None).score()
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from the next chunk of samples, or from whole recordings if `X` is a path or a list; `y` is ignored."""
+        with all_or_nothing(self):
+            if is_path(X) or is_recording_list(X):
+                sources = self._sources(X)
+                if self.__sklearn_is_fitted__():
+                    self.pipeline_ = deepcopy(self.pipeline_)  # a later recording may be refused
+                else:
+                    self._design(shared_rate(sources, self.fmax), [], cold=True)
+                self.reset_stream()._listen(sources, None)
+            else:
+                # Another sample rate is another recording.
+                if not hasattr(self, "_stream") or self.sr not in (None, self._stream.framer.sr):
+                    self._stream = self.stream()
+                self.events_ = self._stream.push(X)
+                self.labels_ = self.classes_[self._stream.labels] if len(self._stream.labels) else self._stream.labels
+        return self
+
+    def reset_stream(self) -> Self:
+        """Make the next `partial_fit` start a new recording, and keep all that was learned."""
+        for name in ("_stream", "events_", "labels_"):
+            self.__dict__.pop(name, None)
+        return self
+
+    def stream(self, learn: bool = True, lag: int = 0) -> SegmentStream:
+        """Open an independent stream, whose ``push(samples)`` returns the `Event` of each start and end now final.
+
+        Parameters
+        ----------
+        learn : bool, default=True
+            Whether the stream updates this segmenter. An unfitted one starts cold.
+        lag : int, default=0
+            Frames of delay that are allowed on top of `max_latency`.
+
+        Returns
+        -------
+        Stream
+            Its ``latency`` is in seconds. The ``strength`` of an ``"end"`` is the segment's confidence.
+        """
+        if not check_flag(learn, "learn"):
+            check_is_fitted(self)
+        if (sr := self._given_rate() or getattr(self, "sr_", None)) is None:
+            raise ValueError("A stream of samples carries no sample rate: pass sr, in Hz, to Segmenter.")
+        with all_or_nothing(self):
+            # Streams that were opened before any audio came must share one pipeline, unless a parameter has changed.
+            if not self.__sklearn_is_fitted__() and repr(getattr(self, "pipeline_", None)) != repr(
+                design_pipeline(self, sr, cold=True)
+            ):
+                self._design(sr, [], cold=True)
+            return SegmentStream(self, sr, latency_of(self), learn, lag)
+
+    @property
+    def n_states_(self) -> int:
+        """How many labels the model has so far."""
+        return int(self.pipeline_[-1].n_states_)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """What each of the model's labels is called: its number, unless ``known_states`` gave names."""
+        return label_names(self.marked_names_, self.pipeline_[-1])
+
+    @property
+    def background_label_(self) -> int | str | None:
+        """The label of silence or noise, or of the background that was asked for; None if there is none."""
+        if not self.__sklearn_is_fitted__():
+            return None
+        model = self.pipeline_[-1]
+        born = model.state_labels_ < model.n_states_
+        active, inactive = (np.bincount(model.state_labels_[born], column) for column in model.means_[born, -2:].T)
+        shares, label = active / (active + inactive), model.background_state_
+        if label is None or (self.background is not True and shares[label] > 0.5):
+            label = shares.argmin() if shares.min() < QUIET else None
+        return None if label is None else self.classes_[label].item()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "pipeline_") and self.pipeline_[-1].__sklearn_is_fitted__()
+
+    def _given_rate(self) -> float | None:
+        return None if self.sr is None else check_number(self.sr, "sr", 1, MAX_SR)
+
+    def _sources(self, X: Any) -> list[Source]:
+        check_n_jobs(self.n_jobs)
+        return [Source(audio, self._given_rate(), self.channel) for audio in (X if is_recording_list(X) else [X])]
+
+    def _design(self, sr: float, names: Names, *, cold: bool) -> None:
+        self.pipeline_, self.sr_, self.marked_names_ = design_pipeline(self, sr, cold=cold), sr, names
+
+    def _fit(self, X: Any, known_states: Any, progress: Progress, *, label: bool) -> list[Segmentation]:
+        with all_or_nothing(self):
+            sources = self.reset_stream()._sources(X)
+            marks, names = read_marks(known_states, [source.audio for source in sources])
+            for source, own in zip(sources, marks, strict=True):
+                source.marks = own
+            online = check_flag(self.online, "online")
+            self._design(shared_rate(sources, self.fmax), names, cold=online and not names)
+            self.n_features_in_ = 1 if is_path(sources[0].audio) else sources[0].audio.shape[1]
+            if online:
+                if names:
+                    Batch([source for source in sources if source.marks], self.pipeline_, progress, None).learn(names)
+                return self._listen(sources, progress)
+            batch = Batch(sources, self.pipeline_, progress, self.n_jobs)
+            batch.learn(names)
+            return batch.segments(self.classes_) if label else []
+
+    def _listen(self, sources: list[Source], progress: Progress) -> list[Segmentation]:
+        """Learn from each recording in one causal pass, and return what was said at the time."""
+
+        def work(index: int, report: Report) -> Segmentation:
+            stream = SegmentStream(self, sources[index].rate, latency_of(self), True, 0)
+            stream.channel = None  # the reader has chosen it
+            events: list[Event] = [event for block in sources[index].samples(report) for event in stream.push(block)]
+            return Segmentation.from_events(events + stream.flush())
+
+        return list(each(work, len(sources), "Listening", progress))
+
+
+def _like(X: Any, results: list[Segmentation]) -> Any:
+    return results if is_recording_list(X) else results[0]

@@ -1,0 +1,1 @@
+"""How states follow each other: independently, or in a Markov or semi-Markov chain."""

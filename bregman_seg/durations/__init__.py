@@ -1,7 +1,0 @@
-"""Laws for how many frames a segment lasts."""
-
-from bregman_seg.durations.base import MAX_DURATION, Duration
-from bregman_seg.durations.empirical import Empirical
-from bregman_seg.durations.parametric import Geometric, NegativeBinomial, Poisson
-
-__all__ = ["MAX_DURATION", "Duration", "Empirical", "Geometric", "NegativeBinomial", "Poisson"]

@@ -1,6 +1,0 @@
-import numpy as np
-
-from .recursion import Recursion
-
-class MarkovRecursion(Recursion):
-    def __init__(self, startprob: np.ndarray, transmat: np.ndarray, log_weights: np.ndarray | None = None) -> None: ...

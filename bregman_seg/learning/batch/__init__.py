@@ -1,0 +1,1 @@
+"""Batch EM, its starts, and the choice among fits."""

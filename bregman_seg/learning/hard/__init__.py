@@ -1,0 +1,1 @@
+"""Hard clustering, with or without a price for each switch."""

@@ -1,5 +1,0 @@
-"""A start for a chain from whole segments, and the choice of its structure: free, events or a cycle."""
-
-from .fitting import fit_structure, suits_structure
-
-__all__ = ["fit_structure", "suits_structure"]

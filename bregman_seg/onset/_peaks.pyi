@@ -1,7 +1,0 @@
-import numpy as np
-
-from .peaks import PeakRule
-
-def find_peaks(
-    surprise: np.ndarray, level: np.ndarray, weight: np.ndarray, end: int, settings: PeakRule
-) -> np.ndarray: ...

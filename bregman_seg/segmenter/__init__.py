@@ -1,5 +1,0 @@
-"""The tuned audio pipeline as one estimator."""
-
-from .estimator import Segmenter
-
-__all__ = ["Segmenter"]
