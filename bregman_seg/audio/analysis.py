@@ -44,7 +44,7 @@ def _at_rate(stft: Any, sr: float) -> STFT:
     return clone(stft).set_params(n_fft=n_fft, hop_length=hop, win_length=length, window=window, sr=sr)
 
 
-class Framer:
+class RecordingSpectra:
     """One recording's samples in, float32 spectra out; with the times of its frames, in seconds.
 
     Frames lie wholly inside the recording, since a sound cut off by padding would look like a click.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bregman_seg.audio.analysis import Framer
+from bregman_seg.audio.analysis import RecordingSpectra
 from bregman_seg.features import SpectrumNormalizer
 from bregman_seg.segmentation import Segmentation
 
@@ -38,7 +38,9 @@ def label_frames(
     return np.concatenate(labels), np.concatenate(confidences)
 
 
-def to_segments(labels: np.ndarray, confidences: np.ndarray, framer: Framer, names: np.ndarray) -> Segmentation:
+def to_segments(
+    labels: np.ndarray, confidences: np.ndarray, framer: RecordingSpectra, names: np.ndarray
+) -> Segmentation:
     """Return the runs of `labels` as segments that tile the recording which `framer` has read."""
     firsts = np.append(0, np.flatnonzero(labels[1:] != labels[:-1]) + 1)
     edges = np.append(framer.starts(firsts), framer.seconds)

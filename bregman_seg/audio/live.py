@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bregman_seg.audio.analysis import Framer
+from bregman_seg.audio.analysis import RecordingSpectra
 from bregman_seg.audio.marks import label_names
 from bregman_seg.parameters import check_integer
 from bregman_seg.pipeline import StreamingPipeline
@@ -24,7 +24,7 @@ class SegmentStream(Stream):
             segmenter.marked_names_,
             segmenter.channel,
         )
-        self.framer = framer = Framer(segmenter.pipeline_[0], sr)
+        self.framer = framer = RecordingSpectra(segmenter.pipeline_[0], sr)
         if max_latency < framer.heard_at(0):
             raise ValueError(
                 f"max_latency={max_latency:g} is shorter than this model's window of {framer.heard_at(0):g} s. "

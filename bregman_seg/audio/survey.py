@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from bregman_seg.audio.analysis import Framer
+from bregman_seg.audio.analysis import RecordingSpectra
 from bregman_seg.features import STFT, SpectrumNormalizer
 from bregman_seg.io import open_audio
 from bregman_seg.pipeline.rows import join
@@ -34,7 +34,7 @@ class Source:
     sr: float | None
     channel: int | None
     marks: Segmentation | None = None
-    framer: Framer = field(init=False)
+    framer: RecordingSpectra = field(init=False)
 
     def __post_init__(self) -> None:
         if not is_path(self.audio):
@@ -59,7 +59,7 @@ class Source:
 
     def spectra(self, stft: STFT, report: Report) -> Iterator[np.ndarray]:
         """Yield consecutive spectra, `EXCERPT_FRAMES` at a time."""
-        self.framer = Framer(stft, self.rate)
+        self.framer = RecordingSpectra(stft, self.rate)
         pending = np.empty((0, 0))
         for block in self.samples(report):
             pending = join([pending, self.framer.push(block)])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bregman_seg.audio.onset.frames import CONTEXT, MODEL_HOP, Framer, make_resampler
+from bregman_seg.audio.onset.frames import CONTEXT, MODEL_HOP, OnsetFramer, make_resampler
 from bregman_seg.audio.onset.ica import (
     Gaussian,
     Law,
@@ -66,7 +66,7 @@ def draw_frames(stretches: np.ndarray, n_frames: int, rng: np.random.RandomState
 def whole_stretches(excerpt: Excerpt, frame_length: int) -> np.ndarray:
     """Return what a `Resampler` makes of all the frames of `excerpt`."""
     resampler = make_resampler(excerpt.sr, frame_length)
-    framer = Framer(resampler.framing)
+    framer = OnsetFramer(resampler.framing)
     signal = framer.push(excerpt.samples)
     return resampler(framer.flush() if signal is None else signal)[CONTEXT:]  # type: ignore[arg-type]
 

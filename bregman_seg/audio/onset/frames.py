@@ -49,7 +49,7 @@ def on_grid(rows: np.ndarray, n_seen: int, interval: int) -> Iterator[np.ndarray
             yield piece
 
 
-class Framer:
+class OnsetFramer:
     """Samples in; out, the stretch of signal that holds the frames they complete, after `CONTEXT` earlier ones.
 
     The first sample stands for all time before it, so an offset from zero is not a sound.

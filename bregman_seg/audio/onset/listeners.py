@@ -30,7 +30,7 @@ NO_ROWS = np.empty((0, 4))
 
 
 class Listener(Protocol):
-    """Signal from a `Framer` in, one row for each new frame out, `lookahead` frames late."""
+    """Signal from a `OnsetFramer` in, one row for each new frame out, `lookahead` frames late."""
 
     framing: Framing
     lookahead: int

@@ -20,7 +20,15 @@ from bregman_seg.audio.onset.densities import (
     update_density,
     whole_stretches,
 )
-from bregman_seg.audio.onset.frames import CONTEXT, FRAME_RATE, MODEL_HOP, MODEL_RATE, Framer, make_resampler, on_grid
+from bregman_seg.audio.onset.frames import (
+    CONTEXT,
+    FRAME_RATE,
+    MODEL_HOP,
+    MODEL_RATE,
+    OnsetFramer,
+    make_resampler,
+    on_grid,
+)
 from bregman_seg.audio.onset.listeners import (
     NO_ROWS,
     SURPRISE,
@@ -49,7 +57,7 @@ class SurpriseStream(Stream):
     def __init__(self, model: "ICASurprise", sr: float, channel: int | None, lookahead: float, learn: bool) -> None:
         self.model, self.sr, self.channel, self.learn = model, sr, channel, learn
         self.listener = model._listener(sr, round(lookahead * FRAME_RATE))
-        self.framer = Framer(self.listener.framing)
+        self.framer = OnsetFramer(self.listener.framing)
         self.hop = self.listener.framing.hop
         self.latency = (self.listener.lookahead + 1) * self.hop
         self.adapts = learn and model._learns()
