@@ -4,9 +4,9 @@ import numpy as np
 
 
 cdef class Cells:
-    """State k has the cells bounds[k] to bounds[k + 1]; its last one repeats. A Markov state is one cell of hazard 1.
+    """State k has the cells bounds[k] to bounds[k + 1]; the last stands for all greater ages too.
 
-    Counts are laid out as first states, transitions, then each cell's exits and stays.
+    A Markov state is one cell of hazard 1. Counts are laid out as first states, transitions, exits and stays.
     """
 
     def __init__(self, startprob, transmat, hazards, horizons):

@@ -4,8 +4,12 @@ Cutting the n frames of the present segment before its last r lowers their total
 
     gain(r) = (n - r) * potential(mean of the first n - r) + r * potential(mean of the last r) - n * potential(mean)
 
-which is the log-likelihood ratio, up to the concentration. Each frame tries a geometric ladder of r up to `window`, and
-every r once one of those comes near the bar: O(n_features * log(window)) a frame, in memory for `window` frames.
+which is the log-likelihood ratio, up to the concentration (Dessein and Cont, "An information-geometric approach to
+real-time audio segmentation", IEEE Signal Processing Letters, 2013). A change is found when the best gain passes the
+*bar*: a given threshold, or one that changes_bar.pxd derives from the noise.
+
+Each frame tries r = 1, 2, 4 ... up to `window`, and tries every r only if one of those comes near the bar. That takes
+O(n_features * log(window)) a frame, and memory for `window` frames.
 """
 
 import numpy as np
@@ -17,10 +21,10 @@ from .generators cimport EUCLIDEAN, KL, OTHER, Generator
 
 cdef enum:
     GROUP = 32  # cuts whose potentials are taken in one call
-    REFRESH = 16  # frames between two routine looks at the noise, in a young segment
+    REFRESH = 16  # frames between two measurements of the noise, early in a segment
     LOCAL = 16  # frames whose mean a pair is shrunk towards
 
-cdef double SKEW = 1.25  # allows for what the pairs of a skewed family still understate
+cdef double SKEW = 1.25  # a factor on the gains of pairs, which underestimate the noise of a skewed family
 
 # The rows of `segment`.
 cdef enum:
@@ -39,13 +43,14 @@ cdef struct Cut:
 
 
 cdef class ChangeTest:
-    """The test on one sequence. A `threshold` of 0 follows the noise."""
+    """The test on one sequence. With a `threshold` of 0, the bar is derived from the noise."""
 
     cdef Generator generator
     cdef Py_ssize_t window, p, mask
     cdef double threshold
     cdef Progress at
-    # Rings, in which frame t has row t & mask: the frame, the segment's sum up to it about the origin, and its term.
+    # Ring buffers, in which frame t has row t & mask. They hold the frame, the sum of (frame - origin) over the segment
+    # up to it, and n * potential(mean) of those n frames. The origin is the segment's first frame.
     cdef double[:, ::1] frames, sums
     cdef double[::1] terms
     cdef double[:, ::1] segment, gaps, means
@@ -100,7 +105,7 @@ cdef class ChangeTest:
         cdef bint empty = self.generator.kind == KL and t >= LOCAL
         for j in range(self.p if empty else 0):
             empty &= x[j] == 0
-        if empty:  # it weighs nothing, so the segment goes on and its noise must not be forgotten
+        if empty:  # a frame of zeros has no weight under KL, so repeat earlier gains to keep the noise level
             for j in range(2):
                 self.gaps[j, t % RECENT] = self.gaps[j, (t - LOCAL) % RECENT]
         elif not self.threshold:
@@ -110,8 +115,10 @@ cdef class ChangeTest:
     cdef int pair(self, Py_ssize_t t) except -1 nogil:
         """Keep the gains of cutting frame t from the frames one and two before.
 
-        A long run meets the generator's curvature at its mean, which two skewed frames understate. So each pair is
-        shrunk towards the mean of a few frames, and its gain scaled back up.
+        The gain of a long run depends on the generator's curvature at its mean, which two frames of a skewed family
+        underestimate. So a pair (a, b) is evaluated at the mean m of the last n frames, and scaled back up::
+
+            gain = (potential(m + (a - b) / n) + potential(m - (a - b) / n) - 2 * potential(m)) * n^2 / 4
         """
         cdef double values[5]
         cdef bint euclidean = self.generator.kind == EUCLIDEAN
@@ -172,7 +179,7 @@ cdef class ChangeTest:
                 out[j] = min(max(origin[j] + (after[j] - partial * before[j]) * scale, low[j]), high[j])
 
     cdef int search(self, bint every, Cut* best) except -1 nogil:
-        """Find the cut that gains most, among `every` one or those on the ladder."""
+        """Find the cut that gains most, among `every` length or only those that double."""
         cdef Py_ssize_t lengths[GROUP]
         cdef double values[GROUP]
         cdef Py_ssize_t i, n, length = 1, t = self.at.n_frames - 1, longest = min(t - self.at.start, self.window)
@@ -191,8 +198,8 @@ cdef class ChangeTest:
                     best[0] = Cut(lengths[i], gain)
         return 0
 
-    cdef void listen(self) noexcept nogil:
-        """Measure the recent noise, or that of the present segment if it is clearly louder."""
+    cdef void update_noise(self) noexcept nogil:
+        """Measure the recent noise, or that of the present segment if it is larger by more than an empirical margin."""
         cdef Py_ssize_t t = self.at.n_frames - 1, n_own = t - self.at.start
         self.at.noise = measure(&self.gaps[0, 0], &self.gaps[1, 0], t, min(t, RECENT), self.p)
         if self.at.noise.motion or not (self.at.start and n_own < RECENT):
@@ -202,7 +209,7 @@ cdef class ChangeTest:
             self.at.noise = own
 
     cdef double bar(self, Cut cut) noexcept nogil:
-        """Return the gain that this cut needs, which is always more than rounding can make."""
+        """Return the gain that this cut must pass. It includes a bound on the rounding error of the gain."""
         cdef Py_ssize_t j, n = self.at.n_frames - self.at.start, n_moving = 0
         cdef double bar = self.threshold, size = 0
         for j in range(self.p if self.generator.kind != EUCLIDEAN else 0):
@@ -210,7 +217,9 @@ cdef class ChangeTest:
             n_moving += self.segment[HIGH, j] > self.segment[LOW, j]
         if not self.threshold:
             bar = noise_bar(self.at.noise, min(cut.length, n - cut.length))
-            if self.at.counts:  # pairs of sparse counts gain less than runs do
+            # Pairs underestimate the noise of sparse counts. For counts, 2 * gain is asymptotically chi-square, with
+            # a degree of freedom for each feature that varies (Wilks, Annals of Mathematical Statistics, 1938).
+            if self.at.counts:
                 bar = max(bar, chi_square_bar(n_moving, NATS) / 2)
         return bar + 1e-14 * (fabs(self.terms[(self.at.n_frames - 1) & self.mask]) + n * size) + 1e-300
 
@@ -222,13 +231,13 @@ cdef class ChangeTest:
         if auto and n_pairs < FEWEST:
             return 0
         if auto and (n_pairs % (REFRESH if n_pairs < 4 * REFRESH else 4 * REFRESH) == 0 or end < 2 * REFRESH):
-            self.listen()
+            self.update_noise()
         self.search(False, &cut)
         cdef double bar = self.bar(cut)
         if 2 * cut.gain > bar + (usual_gain(self.at.noise, cut.length) if auto else 0):
             self.search(True, &cut)
             if auto:
-                self.listen()
+                self.update_noise()
             bar = self.bar(cut)
         share[0] = min(cut.gain / bar, 1e30)
         if cut.gain > bar:

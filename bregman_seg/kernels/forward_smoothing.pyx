@@ -1,4 +1,4 @@
-"""Forward smoothing (Cappé), on cells as in Bietti's semi-Markov extension.
+"""Forward smoothing (Cappé) over the (state, age) cells of cells.pyx, as in Bietti's semi-Markov extension.
 
 `expected[u]`, the papers' rho, holds the statistics of all frames so far, given that the chain is now in cell u::
 
@@ -39,7 +39,7 @@ cdef inline double _to_shares(double* terms, Py_ssize_t n) noexcept nogil:
     return max(top + log(mass), NEVER)
 
 
-cdef inline void _weigh(
+cdef dispatched _average(
     const double* rows, const double* shares, Py_ssize_t n, Py_ssize_t size, double* out
 ) noexcept nogil:
     cdef Py_ssize_t i
@@ -47,12 +47,6 @@ cdef inline void _weigh(
     for i in range(1, n):
         if shares[i] > 1e-18:
             add_scaled(rows + i * size, size, shares[i], out)
-
-
-cdef dispatched _average(
-    const double* rows, const double* shares, Py_ssize_t n, Py_ssize_t size, double* out
-) noexcept nogil:
-    _weigh(rows, shares, n, size, out)
 
 
 cdef class _Smoother:

@@ -29,9 +29,9 @@ cdef inline lanes _term(const floating* x, const double* row, bint euclidean) no
 
 
 cdef inline double cost(const floating* x, const double* row, Py_ssize_t p, bint euclidean) noexcept nogil:
-    """A frame's cost under a row of p + 1: a mean and 0 if `euclidean`, else a tangent's slopes and height.
+    """Return the divergence of frame `x` from a mean. Unless `euclidean`, the term potential(x) is left out.
 
-    That is its divergence, less its own potential unless `euclidean`.
+    `row` has p + 1 entries: the mean and 0 if `euclidean`, and otherwise the slopes and height of the tangent there.
     """
     cdef lanes even = splat(0), odd = splat(0)
     cdef Py_ssize_t j = 0

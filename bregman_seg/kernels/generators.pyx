@@ -1,4 +1,4 @@
-"""Generators and their tangents, for loops that need them at every frame. A user's own is called back in Python."""
+"""The convex functions that generate Bregman divergences, and their tangents, for loops that need them each frame."""
 
 import numpy as np
 
@@ -91,7 +91,7 @@ cdef dispatched _run_tangent(Kind kind, const double* mean, Py_ssize_t p, double
 
 
 cdef class Generator:
-    """A divergence's generator: compiled if `name` is a built-in one's, and else that of `divergence`."""
+    """A generator. It is compiled if `name` is in KINDS, and otherwise calls the Python methods of `divergence`."""
 
     def __init__(self, name, divergence, Py_ssize_t n_features):
         if n_features < 1:

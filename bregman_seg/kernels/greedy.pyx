@@ -14,10 +14,10 @@ from libc.stdlib cimport free, malloc
 from .generators cimport EUCLIDEAN, KL, Generator, cost
 from .lanes cimport dispatched
 
-# Every centre is this much the prior, which keeps it off the edge of the domain, where divergences are infinite.
+# This share of the prior is mixed into each centre, to keep it off the domain's edge, where divergences are infinite.
 cdef double PRIOR_SHARE = 1e-12
 INSET = PRIOR_SHARE
-cdef double GLITCH = 1e5  # times the worst recent misfit: some thousand deviations
+cdef double GLITCH = 1e5  # a frame is a glitch if its divergence is this many times the largest recent one
 
 
 cdef struct Rule:
@@ -91,9 +91,9 @@ cdef dispatched _step(
 
 
 cdef bint _is_glitch(Generator generator, const double* x, const double* row, double* reach) except -1 nogil:
-    """Whether a frame lies so far past the `reach` of recent misfits that its centre would never find its way back.
+    """Return whether a frame is an outlier so extreme that its centre would not recover from learning it.
 
-    A lasting change is let in after a few frames, since each widens the reach.
+    `reach` is the largest recent divergence. Each outlier raises it, so a lasting change is learned after a few frames.
     """
     cdef bint euclidean = generator.kind == EUCLIDEAN
     cdef double potential = 0
@@ -101,11 +101,11 @@ cdef bint _is_glitch(Generator generator, const double* x, const double* row, do
         generator.potentials(x, 1, &potential)
     cdef double misfit = potential + cost(x, row, generator.n_features, euclidean)
     if generator.kind == KL and misfit == 0 and potential == 0:
-        return True  # an empty frame has no shape, and would only make its centre forget
+        return True  # a frame of zeros has no proportions, and would only shrink its centre
     cdef bint glitch = misfit > GLITCH * reach[0] > 0
     if glitch:
         reach[0] = max(30 * reach[0], 1e-14 * misfit)
-    elif misfit > 1e-10 * fabs(potential):  # a frame that repeats its centre says nothing about the noise
+    elif misfit > 1e-10 * fabs(potential):  # a frame that equals its centre says nothing about the noise
         reach[0] = max(0.99 * reach[0], misfit)
     return glitch
 

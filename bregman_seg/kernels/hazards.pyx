@@ -80,7 +80,7 @@ cdef class _Surface:
 
 
 def fit_family(const double[:, :] counts, double mean, double dispersion, bint learn_dispersion, double longest):
-    """Climb from a law towards the most likely one by Newton's method, and return its mean and dispersion."""
+    """Take up to four Newton steps towards the most likely law, and return its mean and dispersion."""
     if counts.shape[0] != 2 or counts.shape[1] < 1:
         raise ValueError("counts must have shape (2, n).")
     cdef _Surface f = _Surface()

@@ -10,7 +10,7 @@ from .recursion cimport Recursion, Span, weight_at
 from .recursion import safe_log
 
 
-cdef inline void _normalise(Span* span, const double* log_weights, Py_ssize_t width) noexcept nogil:
+cdef dispatched _forward(Span* span, const double* log_weights, Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t t
     cdef double* row
     cdef double mass
@@ -26,20 +26,12 @@ cdef inline void _normalise(Span* span, const double* log_weights, Py_ssize_t wi
         span.out[t - span.begin] += log(mass)
 
 
-cdef dispatched _forward(Span* span, const double* log_weights, Py_ssize_t width) noexcept nogil:
-    _normalise(span, log_weights, width)
-
-
-cdef inline void _count(Span* span, Py_ssize_t width) noexcept nogil:
+cdef dispatched _backward(Span* span, Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t t
     copy(span.history + span.begin * width, (span.end - span.begin) * width, span.out)
     if span.counts != NULL:
         for t in range(span.begin, span.end):
             add_scaled(span.history + t * width, width, weight_at(span, t), span.counts)
-
-
-cdef dispatched _backward(Span* span, Py_ssize_t width) noexcept nogil:
-    _count(span, width)
 
 
 cdef class IndependentRecursion(Recursion):

@@ -8,8 +8,8 @@ Backward needs only the filter, so no density is stored and every term is a prob
 
     posterior[t] = filtered[t] * (matrix @ (posterior[t + 1] / predicted[t + 1]))
 
-Rows stay unnormalised probabilities while every prediction is large enough to trust. A frame that would break that
-is taken in logs, which also rescales, and is stored as log(filtered) - 1: its sign tells the two kinds apart.
+Rows are unnormalised probabilities while every prediction is *trusted*: too large for underflow to have changed it.
+Any other frame is computed in logs, which also rescales, and is stored as log(filtered) - 1, so that it is negative.
 """
 
 import numpy as np
@@ -41,7 +41,7 @@ cdef inline Py_ssize_t _filter_plainly(
     const Transitions* a, Span* span, Py_ssize_t t, Py_ssize_t stop, double* origin, double* gain,
     double* carried, double mass, double* scratch, Py_ssize_t width, bint narrow,
 ) noexcept nogil:
-    """Go on until a sequence starts or a prediction is untrusted, and return that frame."""
+    """Filter without logs until a sequence starts or a prediction is untrusted, and return that frame."""
     cdef double registers[3 * NARROW]
     cdef double* predicted = &registers[0] if narrow else scratch
     cdef double* filtered = predicted + width
@@ -54,7 +54,7 @@ cdef inline Py_ssize_t _filter_plainly(
     cdef double before, top
     copy(carried, width, predicted)
     while True:
-        top = maximum(row, width)  # the densities do not wait for the frame before, so they fill that wait
+        top = maximum(row, width)  # this does not depend on the frame before, so the processor can overlap the two
         for v in range(width // LANES):
             store(filtered + v * LANES, load(predicted + v * LANES) * lane_exp(load(row + v * LANES) - top))
         propagate(filtered, matrix, width, following, False)
@@ -74,7 +74,7 @@ cdef inline Py_ssize_t _filter_plainly(
 cdef inline double _filter_in_logs(
     const double* log_predicted, double* row, double* scratch, Py_ssize_t width
 ) noexcept nogil:
-    """Take one frame, and return its log-evidence."""
+    """Filter one frame, and return its log-evidence."""
     cdef double top = maximum(row, width)
     subtract(row, width, top, row)
     add_logs(log_predicted, row, width, row)
@@ -142,9 +142,9 @@ cdef inline Py_ssize_t _smooth_plainly(
     const Transitions* a, Span* span, Py_ssize_t t, Py_ssize_t begin, double* ratios, double* carried,
     double* scratch, Py_ssize_t width, bint narrow,
 ) noexcept nogil:
-    """Go back until a sequence ends or a row is in logs, and return that frame.
+    """Smooth backwards without logs until a sequence ends or a row is in logs, and return that frame.
 
-    `ratios` comes holding the predictions, unless rows are `narrow`: then making them here only fills a wait.
+    On entry `ratios` holds the predictions. For `narrow` rows they are computed here, while the processor would idle.
     """
     cdef double registers[3 * NARROW]
     cdef double* posterior = &registers[0] if narrow else scratch

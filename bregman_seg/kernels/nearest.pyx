@@ -23,7 +23,7 @@ from .lanes cimport dispatched, flush_denormals, restore_denormals
 from .nearest_screen cimport AHEAD, BATCH, Screen, score_batch
 
 
-cdef struct Frames:
+cdef struct FrameView:
     const void* data
     bint single
     Py_ssize_t n_frames, n_features, stride
@@ -44,20 +44,20 @@ cdef struct Search:
     Py_ssize_t n_changed
 
 
-cdef Frames _frames(X, Py_ssize_t n_features) except *:
+cdef FrameView _frames(X, Py_ssize_t n_features) except *:
     cdef const float[:, :] singles
     cdef const double[:, :] doubles
     if X.shape[1] != n_features or not X.size or (n_features > 1 and X.strides[1] != X.itemsize):
         raise ValueError("X must have contiguous rows of the centres' features.")
     if X.itemsize == 4:
         singles = X
-        return Frames(&singles[0, 0], True, singles.shape[0], n_features, singles.strides[0] // 4)
+        return FrameView(&singles[0, 0], True, singles.shape[0], n_features, singles.strides[0] // 4)
     doubles = X
-    return Frames(&doubles[0, 0], False, doubles.shape[0], n_features, doubles.strides[0] // 8)
+    return FrameView(&doubles[0, 0], False, doubles.shape[0], n_features, doubles.strides[0] // 8)
 
 
 cdef inline void _add(const floating* x, double sign, double* sums, Py_ssize_t p) noexcept nogil:
-    """Knuth's two-sum. The last column counts the frames."""
+    """Add sign * x to `sums`, and keep the rounding errors by Knuth's two-sum. The last column counts the frames."""
     cdef double* errors = sums + p + 1
     cdef double term, total, taken
     cdef Py_ssize_t j
@@ -124,7 +124,7 @@ cdef inline void _decide(
         _move(s, X + rows[i] * stride, rows[i], label)
 
 
-cdef inline void _search(Search* s, const floating* X, const Frames* f) noexcept nogil:
+cdef inline void _search(Search* s, const floating* X, const FrameView* f) noexcept nogil:
     cdef Py_ssize_t t, n = 0
     cdef Py_ssize_t* rows = s.rows
     cdef size_t label, n_centres = s.screen.n_centres
@@ -137,14 +137,14 @@ cdef inline void _search(Search* s, const floating* X, const Frames* f) noexcept
         _decide(s, X, f.stride, rows + t * BATCH, min(BATCH, n - t * BATCH))
 
 
-cdef dispatched _run_search(Search* s, const Frames* f) noexcept nogil:
+cdef dispatched _run_search(Search* s, const FrameView* f) noexcept nogil:
     if f.single:
         _search(s, <const float*>f.data, f)
     else:
         _search(s, <const double*>f.data, f)
 
 
-cdef dispatched _run_moves(Search* s, const Frames* f, const Py_ssize_t* wanted) noexcept nogil:
+cdef dispatched _run_moves(Search* s, const FrameView* f, const Py_ssize_t* wanted) noexcept nogil:
     cdef Py_ssize_t t
     for t in range(f.n_frames):
         if f.single:
@@ -153,14 +153,14 @@ cdef dispatched _run_moves(Search* s, const Frames* f, const Py_ssize_t* wanted)
             _move(s, <const double*>f.data + t * f.stride, t, wanted[t])
 
 
-cdef inline double _cost(const Frames* f, Py_ssize_t t, const double* row, bint euclidean) noexcept nogil:
+cdef inline double _cost(const FrameView* f, Py_ssize_t t, const double* row, bint euclidean) noexcept nogil:
     if f.single:
         return cost(<const float*>f.data + t * f.stride, row, f.n_features, euclidean)
     return cost(<const double*>f.data + t * f.stride, row, f.n_features, euclidean)
 
 
 cdef dispatched _run_costs(
-    const Frames* f, const double* table, Py_ssize_t n_rows, const Py_ssize_t* labels, bint euclidean, double* out
+    const FrameView* f, const double* table, Py_ssize_t n_rows, const Py_ssize_t* labels, bint euclidean, double* out
 ) noexcept nogil:
     cdef Py_ssize_t t, k
     cdef const double* row
@@ -182,7 +182,7 @@ cdef const Py_ssize_t* _checked(const Py_ssize_t[::1] labels, Py_ssize_t n_frame
 
 def costs(X, const double[:, ::1] table, bint euclidean, const Py_ssize_t[::1] labels=None):
     """Return each frame's cost under every row of a generator's `table` or, in one column, under that of its label."""
-    cdef Frames f = _frames(X, table.shape[1] - 1)
+    cdef FrameView f = _frames(X, table.shape[1] - 1)
     cdef const Py_ssize_t* chosen = NULL
     if labels is not None:
         chosen = _checked(labels, f.n_frames, table.shape[0])
@@ -194,8 +194,8 @@ def costs(X, const double[:, ::1] table, bint euclidean, const Py_ssize_t[::1] l
 
 
 def move(X, Py_ssize_t[::1] labels, const Py_ssize_t[::1] wanted, double[:, :, ::1] sums):
-    """Give frames the `wanted` labels, keep the `sums` true, and return how many changed. -1 is no label yet."""
-    cdef Frames f = _frames(X, sums.shape[2] - 1)
+    """Give frames the `wanted` labels, update the `sums`, and return how many changed. -1 is no label yet."""
+    cdef FrameView f = _frames(X, sums.shape[2] - 1)
     cdef const Py_ssize_t* chosen = _checked(wanted, f.n_frames, sums.shape[0])
     cdef Search s
     if labels.shape[0] != f.n_frames or sums.shape[1] != 2:
@@ -208,7 +208,7 @@ def move(X, Py_ssize_t[::1] labels, const Py_ssize_t[::1] wanted, double[:, :, :
 
 
 cdef class Planes:
-    """The centres of one iteration: `weights` and `table` have a row of n_features + 1 for each."""
+    """The tangent planes of one iteration: `weights` and `table` have a row of n_features + 1 for each."""
 
     cdef Search search
     cdef list arrays
@@ -253,7 +253,7 @@ cdef class Planes:
         """Bring `labels` (-1 for none yet), `due` and `sums` up to date, and return how many frames changed."""
         cdef Search s = self.search
         cdef Py_ssize_t n = s.screen.n_centres
-        cdef Frames f = _frames(X, s.screen.n_features)
+        cdef FrameView f = _frames(X, s.screen.n_features)
         if not radii.shape[0] == labels.shape[0] == due.shape[0] == f.n_frames:
             raise ValueError("radii, labels and due must have an entry for each frame.")
         if sums is not None and (sums.shape[0] != n or sums.shape[1] != 2 or sums.shape[2] != f.n_features + 1):

@@ -1,7 +1,5 @@
+from typing import Any
+
 import numpy as np
 
-from bregman_seg.audio.onset.peaks import PeakRule
-
-def find_peaks(
-    surprise: np.ndarray, level: np.ndarray, weight: np.ndarray, end: int, settings: PeakRule
-) -> np.ndarray: ...
+def find_peaks(surprise: np.ndarray, level: np.ndarray, weight: np.ndarray, end: int, settings: Any) -> np.ndarray: ...

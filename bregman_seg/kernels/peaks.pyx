@@ -5,13 +5,13 @@ import numpy as np
 from libc.math cimport sqrt
 
 
-cdef struct Rule:
+cdef struct PeakTests:
     Py_ssize_t before, after, mask_before, mask_after, fade_after
     double least, crowding, shoulder, quantile, contrast, jitter, hush, mask, valley, fade, backtrack
 
 
-cdef inline bint masked(const double* s, Py_ssize_t reach, Py_ssize_t step, const Rule* rule) noexcept nogil:
-    """Whether a higher value within `reach` frames dwarfs ``s[0]``, or has no valley between them."""
+cdef inline bint masked(const double* s, Py_ssize_t reach, Py_ssize_t step, const PeakTests* rule) noexcept nogil:
+    """Return whether a higher value within `reach` frames is far above ``s[0]``, or no valley separates the two."""
     cdef double lowest = s[0], other
     cdef Py_ssize_t distance
     for distance in range(1, reach + 1):
@@ -23,11 +23,11 @@ cdef inline bint masked(const double* s, Py_ssize_t reach, Py_ssize_t step, cons
 
 
 cdef inline bint stands_out(const double* s, const double* level, Py_ssize_t after, double weight,
-                            const Rule* rule) noexcept nogil:
-    """Whether ``s[0]`` is high against the frames around it. A `weight` above 1 eases all but the contrast."""
+                            const PeakTests* rule) noexcept nogil:
+    """Return whether ``s[0]`` is high against its surroundings. A `weight` above 1 eases all tests but `contrast`."""
     cdef double rising = (s - 2)[0], falling = s[2] if rule.after > 2 else rising
     cdef double mass = weight * (s[0] + rule.shoulder * (rising + falling)), total = 0
-    cdef Py_ssize_t n_heard = 0, n_below = 0, u
+    cdef Py_ssize_t n_counted = 0, n_below = 0, u
     if mass <= rule.least:
         return False
     # The highest background b that the peak would clear: contrast * b + jitter / weight * sqrt(b) = s[0].
@@ -36,9 +36,9 @@ cdef inline bint stands_out(const double* s, const double* level, Py_ssize_t aft
     for u in range(-rule.before, after):
         total += s[u]
         if u <= 0 or level[u] >= rule.hush * level[0]:
-            n_heard += 1
+            n_counted += 1
             n_below += s[u] < root * root
-    return mass > rule.least + rule.crowding * total / (rule.before + after) and n_below > rule.quantile * n_heard
+    return mass > rule.least + rule.crowding * total / (rule.before + after) and n_below > rule.quantile * n_counted
 
 
 def find_peaks(const double[::1] surprise, const double[::1] level, const double[::1] weight, Py_ssize_t end, settings):
@@ -48,7 +48,7 @@ def find_peaks(const double[::1] surprise, const double[::1] level, const double
     `weight` has a factor on the evidence of each. `surprise` and `level` reach ``settings.after`` frames further;
     those from `end` on are padding. Cost: O(1) a frame, and O(before + after) a peak.
     """
-    cdef Rule rule = settings._asdict()
+    cdef PeakTests rule = settings._asdict()
     cdef Py_ssize_t n = surprise.shape[0], first = rule.before + 1, stop = first + weight.shape[0], count = 0, t
     if (
         level.shape[0] != n or stop + rule.after > n or not stop <= end or rule.after < 2 or rule.before < 3

@@ -78,7 +78,7 @@ cdef inline lanes _term(double x, const double* entries, bint best) noexcept nog
 cdef inline void _strip(
     const double* x, const double* matrix, Py_ssize_t width, double* out, int n_vectors, bint best
 ) noexcept nogil:
-    # Two chains of partial sums halve the wait for the one before.
+    # Two independent partial sums let the processor overlap their additions.
     cdef lanes even[6]
     cdef lanes odd[6]
     cdef Py_ssize_t i, v

@@ -16,7 +16,7 @@ LOG_FACTORIALS[:] = [lgamma(count + 1) for count in range(N_FACTORIALS)]
 
 
 cdef struct Run:
-    # Evenly spaced numbers.
+    # A strided vector of float32 (if `single`) or float64.
     const void* data
     bint single
     Py_ssize_t length, stride

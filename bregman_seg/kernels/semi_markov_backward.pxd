@@ -1,4 +1,4 @@
-# The backward passes through a semi-Markov chain; cohorts.pxd has the terms.
+# The backward passes through a semi-Markov chain; cohorts.pxd defines the words used here.
 #
 # The posterior mass of the segments that end in a frame is shared among the frames where they may have begun, as the
 # filter's weights * pmf, and waits there as `pending`. On reaching its frame it is shared among the states that ended
@@ -93,7 +93,7 @@ cdef inline double _share(
 cdef inline bint _share_briefly(
     const Durations* law, const Span* span, Py_ssize_t t, Py_ssize_t k, double* pending, double ended, double* counts
 ) noexcept nogil:
-    """Do the same if all but a negligible part of what `ended` lasted a few frames, as a slight doubt does."""
+    """Try a shortcut for `_share`, which works if nearly all the mass that `ended` began in the last BRIEF frames."""
     cdef double terms[BRIEF]
     cdef Py_ssize_t i, age, width = law.arcs.width
     cdef const double* row = span.history + t * N_PARTS * width + k
@@ -125,12 +125,14 @@ cdef inline void _slide_back(
         memmove(s.pending, s.pending + SLIDE, size * sizeof(double))
         fill(s.pending + size, SLIDE + 4, 0)
         s.n_known[0] = 0
-        occupancy[k] = total(s.pending, size) + in_tail[k]  # sheds the rounding of the running sum
+        occupancy[k] = total(s.pending, size) + in_tail[k]  # discards the rounding errors of the running sum
 
 
 cdef inline void smooth_frames(const Durations* law, Span* span) noexcept nogil:
-    """Counts: after the Markov ones, each state has its ended and its cut-off segments by age, then its tail's exits
-    and stays."""
+    """Write the posteriors, and add to the counts.
+
+    After the Markov counts, each state has its ended and its cut-off segments by age, then its tail's exits and stays.
+    """
     cdef Py_ssize_t t, k, width = law.arcs.width, position = <Py_ssize_t>span.carry[0]
     cdef double* occupancy = span.carry + 4 + width
     cdef double* in_tail = occupancy + width
@@ -202,7 +204,7 @@ cdef inline void smooth_frames(const Durations* law, Span* span) noexcept nogil:
         share = total(out, width)
         if share > 0:
             scale(out, width, 1 / share, out)
-        else:  # scores so far apart that their rounding alone ruled out every path; the filter still stands
+        else:  # the scores are so far apart that rounding ruled out every path, so fall back on the filter
             copy(row, width, out)
         if span.first[t] and weight > 0:
             add_scaled(out, width, weight, span.counts)

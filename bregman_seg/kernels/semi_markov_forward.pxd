@@ -1,10 +1,10 @@
-# The forward pass through a semi-Markov chain; cohorts.pxd has the terms.
+# The forward pass through a semi-Markov chain; cohorts.pxd defines the words used here.
 #
 #     entry[t] = exit[t - 1] @ matrix        exit[t] = gain[t] * (weights . pmf + tail * tail_hazard)
 #
 # Each state keeps its cohorts' weights twice: exactly, as logs, and as plain numbers on the state's own scale, for the
 # dot products. Old cohorts that have become negligible leave the plain copy, and come back from the logs if a sum
-# falls near them. One frame waits for the next only through plain numbers, unless one of them underflows.
+# falls near them. A frame needs only the plain numbers of the frame before, unless one of them underflows.
 
 from libc.math cimport exp, log
 from libc.string cimport memmove
@@ -66,7 +66,7 @@ cdef inline void _restart(const Durations* law, Span* span, Py_ssize_t t, Filter
 
 
 cdef inline void _move_origin(const Durations* law, Filter f, Py_ssize_t k, double origin) noexcept nogil:
-    """Large logs would round small differences away."""
+    """Measure state k's log-weights from a new origin, since large logs would round small differences away."""
     cdef double* log_weights = f.log_weights + k * f.stride
     subtract(log_weights, padded(law.horizons[k]), origin - f.log_origin[k], log_weights)
     f.log_origin[k] = origin
@@ -174,7 +174,7 @@ cdef inline void _sum_windows(const Durations* law, Filter f, const double* log_
 
 
 cdef inline double _log_ending(const Durations* law, Filter f, Py_ssize_t k, double log_tail, bint best) noexcept nogil:
-    """The exit mass, from logs alone."""
+    """Return the log of state k's exit mass, computed from logs alone."""
     cdef const double* log_weights = f.log_weights + k * f.stride
     cdef const double* log_pmf = law.log_pmf + k * law.table_size
     cdef Py_ssize_t v, size = padded(law.horizons[k])
@@ -250,7 +250,7 @@ cdef inline double _sum_frame(const Durations* law, Filter f, double* row, bint 
 
 
 cdef inline double _best_frame(const Durations* law, Filter f, double* row, bint first) noexcept nogil:
-    """The same step with maxima for sums, which needs only the logs."""
+    """Take Viterbi's step: `_sum_frame` with maxima in place of sums, which needs only the logs."""
     cdef double* entry = row + ENTRY * f.width
     cdef double* gain = row + GAIN * f.width
     cdef double* tail = row + TAIL * f.width
@@ -281,7 +281,7 @@ cdef inline double _best_frame(const Durations* law, Filter f, double* row, bint
 
 
 cdef inline void filter_frames(const Durations* law, Span* span, bint best) noexcept nogil:
-    """The carry begins with whether it is in use, and where the windows stand."""
+    """Filter a span. carry[0] says whether the carry is in use, and carry[1] is the windows' position."""
     cdef Py_ssize_t t, k, position = <Py_ssize_t>span.carry[1]
     cdef double* row
     cdef Filter f

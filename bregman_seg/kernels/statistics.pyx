@@ -29,7 +29,7 @@ cdef enum:
     BLOCK = 48
 
 
-cdef struct Frames:
+cdef struct Layout:
     const char* data
     bint single  # float32
     Py_ssize_t n_frames, n_features, frame_stride, feature_stride  # strides in items
@@ -45,9 +45,8 @@ cdef struct Block:
     Py_ssize_t frame_stride, statistic_stride
 
 
-cdef Py_ssize_t n_statistics(Py_ssize_t n_features, Order order, Missing missing) noexcept:
-    """How many statistics a frame has."""
-    cdef Py_ssize_t p = n_features
+cdef Py_ssize_t n_statistics(Py_ssize_t p, Order order, Missing missing) noexcept:
+    """Return how many statistics a frame of `p` features has."""
     return (
         p
         + (0 if order == LINEAR else 1 if order == NORM else p if order == SQUARES else p * (p + 1) // 2)
@@ -55,7 +54,7 @@ cdef Py_ssize_t n_statistics(Py_ssize_t n_features, Order order, Missing missing
     )
 
 
-cdef inline void _read_by_frame(const Frames* f, const floating* x, Py_ssize_t n, Py_ssize_t stride) noexcept nogil:
+cdef inline void _read_by_frame(const Layout* f, const floating* x, Py_ssize_t n, Py_ssize_t stride) noexcept nogil:
     cdef Py_ssize_t t, j, p = f.n_features, step = f.feature_stride
     cdef const double* origin = f.origin
     cdef double* z
@@ -75,7 +74,7 @@ cdef inline void _read_by_frame(const Frames* f, const floating* x, Py_ssize_t n
             z[p] = dot(z, z, padded(p))
 
 
-cdef inline void _read_by_feature(const Frames* f, const floating* x, Py_ssize_t n) noexcept nogil:
+cdef inline void _read_by_feature(const Layout* f, const floating* x, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t t, j, step = f.frame_stride
     cdef double origin
     cdef double* z
@@ -88,7 +87,7 @@ cdef inline void _read_by_feature(const Frames* f, const floating* x, Py_ssize_t
         x += f.feature_stride
 
 
-cdef inline void _mask(const Frames* f, Py_ssize_t n) noexcept nogil:
+cdef inline void _mask(const Layout* f, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t t, j, p = f.n_features, step = BLOCK if f.missing == ENTRIES else 0
     cdef double* observed = f.buffer + (f.size - (p if step else 1)) * BLOCK
     cdef double* z = f.buffer
@@ -104,7 +103,7 @@ cdef inline void _mask(const Frames* f, Py_ssize_t n) noexcept nogil:
                 z[j * BLOCK + t] = 0
 
 
-cdef inline void _add_second_order(const Frames* f, Py_ssize_t n) noexcept nogil:
+cdef inline void _add_second_order(const Layout* f, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i, j, v, p = f.n_features
     cdef double* out = f.buffer + p * BLOCK
     cdef lanes term
@@ -119,7 +118,7 @@ cdef inline void _add_second_order(const Frames* f, Py_ssize_t n) noexcept nogil
                 out += BLOCK
 
 
-cdef inline Block _expand(const Frames* f, Py_ssize_t begin, Py_ssize_t n) noexcept nogil:
+cdef inline Block _expand(const Layout* f, Py_ssize_t begin, Py_ssize_t n) noexcept nogil:
     cdef const float* singles = <const float*>f.data + begin * f.frame_stride
     cdef const double* doubles = <const double*>f.data + begin * f.frame_stride
     cdef Py_ssize_t stride = padded(f.n_features + 4) | 4  # never a multiple of the cache's set size
@@ -142,7 +141,7 @@ cdef inline Block _expand(const Frames* f, Py_ssize_t begin, Py_ssize_t n) noexc
     return Block(f.buffer, 1, BLOCK)
 
 
-cdef inline void _sweep(const Frames* f, Product product, bint summing) noexcept nogil:
+cdef inline void _sweep(const Layout* f, Product product, bint summing) noexcept nogil:
     """Run `product` over blocks of frames: along its rows or, if `summing`, along its depth."""
     cdef Py_ssize_t n, item = 4 if f.single else 8, begin = 0
     cdef Block block
@@ -163,7 +162,7 @@ cdef inline void _sweep(const Frames* f, Product product, bint summing) noexcept
             product.out += n * product.out_row
 
 
-cdef dispatched _run(const Frames* f, Product* product, bint summing) noexcept nogil:
+cdef dispatched _run(const Layout* f, Product* product, bint summing) noexcept nogil:
     cdef unsigned mode = flush_denormals()
     _sweep(f, product[0], summing)
     restore_denormals(mode)
@@ -186,7 +185,7 @@ cdef dispatched _add_rows(const double* rows, Py_ssize_t n, Py_ssize_t width, do
 cdef class Expansion:
     """One way of turning frames into statistics, about one `origin` (None for 0)."""
 
-    cdef Frames layout
+    cdef Layout layout
     cdef const double[::1] origin
     cdef readonly Py_ssize_t size
 
@@ -194,12 +193,12 @@ cdef class Expansion:
         if n_features < 1 or origin is not None and origin.shape[0] != n_features:
             raise ValueError("origin must have an entry for each of at least one feature.")
         self.origin, self.size = origin, n_statistics(n_features, order, missing)
-        self.layout = Frames(NULL, False, 0, n_features, 0, 0, NULL, order, missing, self.size, NULL)
+        self.layout = Layout(NULL, False, 0, n_features, 0, 0, NULL, order, missing, self.size, NULL)
         if origin is not None:
             self.layout.origin = &origin[0]
 
     cdef int run(self, const floating[:, :] X, Product* product, bint summing) except -1:
-        cdef Frames f = self.layout
+        cdef Layout f = self.layout
         if X.shape[1] != f.n_features or X.shape[0] == 0:
             raise ValueError("X must have at least one frame, of this expansion's features.")
         f.data, f.single, f.n_frames = <const char*>&X[0, 0], floating is float, X.shape[0]

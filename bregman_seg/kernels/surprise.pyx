@@ -1,4 +1,4 @@
-"""The per-frame loops of the conditional model."""
+"""Surprise of each band's magnitude, given a scale that is predicted from the frames before it."""
 
 import numpy as np
 

@@ -76,7 +76,7 @@ cdef inline void step_backward(
             log_total = log_inflow(a, log_x, j)
             if log_total <= NEVER:
                 continue
-            share = 0  # at huge magnitudes rounding takes the log of a tie's sum for the log of one term
+            share = 0  # normalise again: at huge magnitudes, the log of a sum of equal terms rounds to that of one
             for arc in range(a.first_arc[j], a.first_arc[j + 1]):
                 i = a.sources[arc]
                 ratio[i] = exp(log_x[i] + a.log_transposed[j * width + i] - log_total)
