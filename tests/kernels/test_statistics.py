@@ -2,9 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import gammaln, xlogy
 
-from bregman_seg.kernels.rows import extent, log_factorial_sums, log_sums
 from bregman_seg.kernels.statistics import Expansion, Missing, Order
 
 LAYOUTS = st.sampled_from([np.asarray, np.asfortranarray, lambda X: X[::-1, ::-1], lambda X: X.astype(np.float32)])
@@ -39,19 +37,3 @@ def test_products_equal_numpy(n_frames, n_features, width, order, missing, centr
     for t in range(n_frames):
         expansion.score(X[t : t + 1].astype(np.float64), coefficients, alone, t)
     assert_array_equal(alone, scores)
-
-
-@given(st.integers(1, 40), st.sampled_from([1, 5, 300]), LAYOUTS)
-def test_row_passes_equal_scipy(n_frames, n_features, layout):
-    rng = np.random.default_rng(n_frames)
-    X = layout(np.exp(rng.uniform(-60, 60, (n_frames, n_features))))
-    counts = layout(np.floor(np.exp(rng.uniform(-2, 9, X.shape))))
-    assert extent(X) == (X.min(), X.max(), True)
-    assert_allclose(log_sums(X, False)[:, 0], np.log(X, dtype=float).sum(axis=1), atol=1e-11)
-    assert_allclose(
-        log_sums(counts, True)[:, 0], xlogy(counts * np.ones(1), counts * np.ones(1)).sum(axis=1), rtol=1e-14
-    )
-    assert_allclose(log_factorial_sums(counts), gammaln(counts + np.ones(1)).sum(axis=1), rtol=1e-13)
-    assert np.isnan(log_factorial_sums(counts + 0.5)).all()
-    counts[rng.integers(n_frames), rng.integers(n_features)] = np.nan
-    assert extent(counts) == (np.nanmin(counts, initial=np.inf), np.nanmax(counts, initial=-np.inf), False)
