@@ -11,14 +11,14 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import PowerNorm
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from bregman_seg.parameters import check_number
 from bregman_seg.plot import style
 from bregman_seg.plot.fitted import label_names, learned, owners_of, rows_of, steps_of
 from bregman_seg.segmentation import Segmentation
 
-MAX_NUMBERED = 10  # states whose matrix has room for its numbers
+MAX_NUMBERED = 10  # with more states than this, the cells are too small for numbers
 N_DURATION_BINS = 48
 MAX_LAW_FRAMES = 1 << 16
 
@@ -41,8 +41,8 @@ class DurationArtists(NamedTuple):
 def plot_transitions(model: Any, *, labels: Sequence[Any] | None = None, ax: Axes | None = None) -> AxesImage:
     """Draw the transition matrix, with its numbers for up to 10 states.
 
-    The colours run up to the likeliest change of state. Staying put, which is often a hundred times likelier and
-    would leave the rest blank, is grey where it passes that.
+    The colour scale ends at the likeliest change of state. Self-transitions above that are grey: they are often a
+    hundred times likelier, and would leave the other cells blank.
 
     Parameters
     ----------
@@ -65,7 +65,7 @@ def plot_transitions(model: Any, *, labels: Sequence[Any] | None = None, ax: Axe
     ['.90', '.10', '.20', '.80']
     """
     matrix = np.asarray(learned(model, "transmat_"), dtype=float)
-    names = rows_of(model, labels, len(matrix)).names
+    names = rows_of(model, labels, len(matrix))[0]
     side = max(4.2, style.rows_height(len(matrix)))
     ax = style.get_axes(ax, (side + 1.1, side))
     top = (matrix - np.diag(matrix.diagonal())).max() or 1
@@ -108,10 +108,8 @@ def plot_durations(
         Each frame's label, from the model's ``predict``. A sequence's last run was cut short, and is left out.
     hop_seconds : float, optional
         The step between frames. By default the axis counts frames.
-    labels : sequence, optional
-        A name for each label. By default, those that ``known_states`` gave, or numbers.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
+    labels, ax
+        As in `plot_transitions`.
 
     Returns
     -------
@@ -134,9 +132,8 @@ def plot_durations(
     frames = np.arange(1, max(MAX_LAW_FRAMES, run_frames.max(initial=0)) + 1)
 
     def pmf(state: int) -> np.ndarray:
-        return np.append(
-            0, (1 - stays[state]) * stays[state] ** (frames - 1) if laws is None else laws[state].pmf(frames)
-        )
+        chances = (1 - stays[state]) * stays[state] ** (frames - 1) if laws is None else laws[state].pmf(frames)
+        return np.append(0, chances)
 
     def cumulative(label: int) -> np.ndarray:
         return np.cumsum(reduce(_law_of_sum, map(pmf, np.flatnonzero(owners == label).tolist())))
@@ -144,7 +141,7 @@ def plot_durations(
     edges = _duration_bins([np.searchsorted(cumulative(k), [0.005, 0.995]) for k in range(n_labels)], run_frames)
     x = (edges + 0.5) * unit  # bin i holds edges[i] + 1 to edges[i + 1] frames
     widths = np.diff(np.log(x))
-    ax = style.get_axes(ax, (7, style.rows_height(n_labels, 0.2)))
+    ax = style.get_row_axes(ax, names, "state")
     artists = DurationArtists([], [])
     for state, color in enumerate(style.colors(np.arange(n_labels))):
         law = np.diff(cumulative(state)[edges]) / widths
@@ -157,9 +154,7 @@ def plot_durations(
         artists.laws.extend(ax.plot(np.sqrt(x[1:] * x[:-1]), base - scale * law, color=style.INK, linewidth=0.9))
     ax.set(xscale="log", xlim=(x[0], x[-1]), xlabel=f"duration ({'frames' if hop_seconds is None else 's'})")
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if x[-1] / x[0] < 2000 else (1,)))
-    ax.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
-    style.name_rows(ax, names)
-    ax.set_ylabel("state")
+    ax.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
     return artists
 
 
@@ -169,8 +164,8 @@ def _law_of_sum(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.fft.irfft(np.fft.rfft(first, size) * np.fft.rfft(second, size))[: len(first)].clip(0)
 
 
-def _runs(states: Any, names: list[Any]) -> tuple[np.ndarray, np.ndarray]:
-    """The state, and the length in frames, of each run that ended."""
+def _runs(states: Any, names: list[Any]) -> np.ndarray:
+    """Return the state and the length in frames of each run that ended, with shape (2, n_runs)."""
     several = isinstance(states, list | tuple) and len(states) > 0 and np.ndim(states[0]) > 0
     runs = [np.empty((2, 0), np.intp)]
     for sequence in [] if states is None else states if several else [states]:
@@ -179,14 +174,13 @@ def _runs(states: Any, names: list[Any]) -> tuple[np.ndarray, np.ndarray]:
             raise ValueError(f"states must give each frame one of the model's labels, {names}; got {sorted(strays)}.")
         numbers = [names.index(label) for label in segmentation.labels.tolist()]
         runs.append(np.array([numbers, segmentation.durations], np.intp)[:, :-1])
-    run_states, run_frames = np.hstack(runs)
-    return run_states, run_frames
+    return np.hstack(runs)
 
 
 def _duration_bins(quantiles: list[np.ndarray], run_frames: np.ndarray) -> np.ndarray:
     """Whole-frame bin edges, evenly spaced in logarithm, that hold the runs and the bulk of each law."""
     bounds = np.concatenate(quantiles)
-    # A state that is never left has no quantiles, and no say in the axis.
+    # A state that is never left has no quantiles, so it does not affect the axis.
     frames = np.concatenate([bounds[bounds <= MAX_LAW_FRAMES], run_frames])
     low, high = (frames.min(), frames.max()) if len(frames) else (1, 1)
     high = max(high, min(2 * low + 3, MAX_LAW_FRAMES))

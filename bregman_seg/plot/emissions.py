@@ -1,4 +1,4 @@
-"""What each state of a fitted model sounds or looks like."""
+"""The means and covariances of a fitted model's states."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -36,13 +36,11 @@ def plot_state_spectra(
     frequencies : array of shape (n_features,), optional
         The features' frequencies in Hz. By default, those of the pipeline's `~bregman_seg.STFT`; with none, the axis
         counts features.
-    labels : sequence, optional
-        A name for each label. By default, those that ``known_states`` gave, or numbers.
     log : bool, optional
         Whether heights are logarithmic, over the three decades under the highest peak. By default they are for the
         ``"kl"``, ``"poisson"`` and ``"itakura_saito"`` divergences.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
+    labels, ax
+        As in `plot_transitions`.
 
     Returns
     -------
@@ -71,9 +69,9 @@ def plot_state_spectra(
         means = np.log10(np.maximum(means, means.max() / 10**RANGE_DECADES or 1))
     floor = means.min() if log or not 0 < means.min() < means.max() / 2 else 0
     heights = (means - floor) / (means.max() - floor or 1)
-    if n_features == 1:  # a level, which needs some width to be seen
+    if n_features == 1:  # a single point would be invisible, so draw a short line
         x, heights = x[0] + np.array([-0.4, 0.4]), np.repeat(heights, 2, axis=1)
-    ax = style.get_axes(ax, (7, style.rows_height(n_states, 0.2)))
+    ax = style.get_row_axes(ax, names, "state")
     lines = []
     for state, color in enumerate(style.colors(owners)):
         y = state + 0.45 - 0.9 * heights[state]
@@ -84,8 +82,6 @@ def plot_state_spectra(
         ax.set(xlabel="feature", xlim=(x[0], x[-1]))
     else:
         frequency_axis(ax.xaxis, x.min(), x.max())
-    style.name_rows(ax, names)
-    ax.set_ylabel("state")
     return lines
 
 
@@ -99,10 +95,8 @@ def plot_covariances(model: Any, *, labels: Sequence[Any] | None = None, ax: Axe
     ----------
     model : estimator
         A fitted ``"gaussian_full"`` or ``"gaussian_diag"`` model, or a pipeline with one.
-    labels : sequence, optional
-        A name for each label. By default, those that ``known_states`` gave, or numbers.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
+    labels, ax
+        As in `plot_transitions`.
 
     Returns
     -------
@@ -121,7 +115,7 @@ def plot_covariances(model: Any, *, labels: Sequence[Any] | None = None, ax: Axe
     n_states, n_features = covariances.shape[:2]
     names, owners = rows_of(model, labels, n_states)
     n_shown = min(check_integer(n_features, "The number of features", 2), MAX_EIGENVECTORS)
-    ax = style.get_axes(ax, (7, style.rows_height(n_states, 0.2)))
+    ax = style.get_row_axes(ax, names, "state")
     columns = np.arange(1, n_shown + 1)
     x = columns[:, None] + np.linspace(-0.4, 0.4, n_features)
     curves: list[np.ndarray] = []
@@ -135,6 +129,5 @@ def plot_covariances(model: Any, *, labels: Sequence[Any] | None = None, ax: Axe
     ax.hlines(np.arange(n_states), 0.5, n_shown + 0.5, "0.85", linewidth=0.6)
     lines = LineCollection(curves, colors=0.85 * style.colors(np.repeat(owners, n_shown)))
     ax.add_collection(lines)
-    ax.set(xlim=(0.5, n_shown + 0.5), xticks=columns, xlabel="eigenvector", ylabel="state")
-    style.name_rows(ax, names)
+    ax.set(xlim=(0.5, n_shown + 0.5), xticks=columns, xlabel="eigenvector")
     return lines

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from bregman_seg.io import atomic_write
 from bregman_seg.parameters import check_option
 from bregman_seg.plot import style
-from bregman_seg.plot.lanes import plot_lanes
+from bregman_seg.plot.activity import plot_lanes
 from bregman_seg.plot.onsets import plot_onsets, plot_surprise
-from bregman_seg.plot.spectrogram import plot_segments, plot_spectrogram
+from bregman_seg.plot.segments import plot_segments
+from bregman_seg.plot.spectrogram import plot_spectrogram
 from bregman_seg.samples import is_path
 from bregman_seg.segmentation import Segmentation
 

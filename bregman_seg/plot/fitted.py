@@ -1,20 +1,13 @@
-"""Find the model, and what it learned, inside whatever a user hands to a plot."""
+"""Read fitted attributes from a model, or from a pipeline or `Segmenter` that holds one."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
 from bregman_seg.features import STFT, SpectrumNormalizer
 from bregman_seg.plot import style
-
-
-class Rows(NamedTuple):
-    """What to call each row of a model's fitted arrays, and the number of the label that it is a part of."""
-
-    names: list[Any]
-    owners: np.ndarray
 
 
 def steps_of(estimator: Any) -> list[Any]:
@@ -36,28 +29,27 @@ def learned(estimator: Any, *names: str) -> Any:
 
 
 def owners_of(estimator: Any, n_rows: int) -> np.ndarray:
-    """The label of each hidden state; they differ only with sub-states."""
+    """Return the label number of each hidden state. Only sub-states share a label."""
     return getattr(steps_of(estimator)[-1], "state_labels_", np.arange(n_rows))
 
 
 def label_names(estimator: Any, labels: Sequence[Any] | None, n_labels: int) -> list[Any]:
     """A name for each label: the user's `labels`, those that the model learned, or numbers."""
-    holder, name = (
-        (estimator, "classes_") if hasattr(estimator, "pipeline_") else (steps_of(estimator)[-1], "state_names_")
-    )
-    if labels is None and hasattr(holder, name):
-        known = getattr(holder, name)[:n_labels].tolist()
-        labels = [*known, *range(len(known), n_labels)]  # unborn states have no name yet
+    known = getattr(steps_of(estimator)[-1], "state_names_", None)
+    if hasattr(estimator, "pipeline_"):
+        known = getattr(estimator, "classes_", None)
+    if labels is None and known is not None:
+        labels = [*known[:n_labels].tolist(), *range(len(known), n_labels)]  # states not yet in use have no name
     return style.state_names(labels, n_labels)
 
 
-def rows_of(estimator: Any, labels: Sequence[Any] | None, n_rows: int) -> Rows:
-    """Name each hidden state by its label and, if that has several, by its place among them."""
+def rows_of(estimator: Any, labels: Sequence[Any] | None, n_rows: int) -> tuple[list[Any], np.ndarray]:
+    """Return each hidden state's name and label number. Sub-states are named like "low (1)" and "low (2)"."""
     owners = owners_of(estimator, n_rows)
     names, n_parts = label_names(estimator, labels, owners[-1] + 1), np.bincount(owners)
     places = np.arange(n_rows) - np.searchsorted(owners, owners) + 1
     parts = zip(owners, places, strict=True)
-    return Rows([f"{names[k]} ({place})" if n_parts[k] > 1 else names[k] for k, place in parts], owners)
+    return [f"{names[k]} ({place})" if n_parts[k] > 1 else names[k] for k, place in parts], owners
 
 
 def frequencies_of(estimator: Any, n_features: int) -> np.ndarray | None:

@@ -1,4 +1,4 @@
-"""How learning went."""
+"""Learning curves: an objective or a score against iterations."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -60,12 +60,10 @@ def plot_surprise(
         The frames' rising times in seconds, from ``frame_times``.
     onsets, reference : array, optional
         Onsets found, and true ones, in seconds.
-    span : (float, float), optional
-        Start and end of the stretch to draw, in seconds. By default, all.
     log : bool, default=False
         Whether the y axis is logarithmic, as suits the ``"energy"`` and ``"pca"`` variants.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
+    span, ax
+        As in `plot_spectrogram`.
 
     Returns
     -------
@@ -90,16 +88,9 @@ def plot_surprise(
     (line,) = ax.plot(*_envelope(seconds[shown], values[shown]), color="#33506b", linewidth=0.7)
     dots = lines = None
     if marked is not None:
-        size = 18 if len(marked) <= MAX_MARKS else 2
-        dots = ax.scatter(
-            marked,
-            _peaks_near(marked, seconds, values),
-            size,
-            FOUND_COLOR,
-            linewidths=0,
-            zorder=3,
-            rasterized=size == 2,
-        )
+        crowded = len(marked) > MAX_MARKS
+        heights = _peaks_near(marked, seconds, values)
+        dots = ax.scatter(marked, heights, 2 if crowded else 18, FOUND_COLOR, lw=0, zorder=3, rasterized=crowded)
     if true is not None:
         top, alpha = (1, 0.6) if len(true) <= MAX_MARKS else (0.04, max(0.02, MAX_MARKS / len(true)))
         lines = LineCollection([[(t, 0), (t, top)] for t in true], colors=REFERENCE_COLOR, linewidths=0.8, zorder=1)
@@ -234,14 +225,14 @@ def _within(times: ArrayLike | None, name: str, start: float, end: float) -> np.
 
 
 def _peaks_near(onsets: np.ndarray, times: np.ndarray, values: np.ndarray) -> list[float]:
-    """The height for each onset's dot. An onset is timed a little off the peak that revealed it."""
+    """Return the highest value near each onset, whose time may differ a little from that of its peak."""
     bounds = np.searchsorted(times, onsets[:, None] + [-PEAK_SECONDS, PEAK_SECONDS])
     levels = np.interp(onsets, times, values)
     return [values[low:high].max(initial=level) for (low, high), level in zip(bounds, levels, strict=True)]
 
 
 def _envelope(times: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A line that looks like `values`, with a bounded number of points."""
+    """Reduce a long signal to the least and greatest value in each column of pixels."""
     if len(values) <= 4 * style.N_COLUMNS:
         return times, values
     starts = style.column_starts(len(values))

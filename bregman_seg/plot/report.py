@@ -2,7 +2,7 @@
 
 import os
 from base64 import b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from html import escape
 from importlib.resources import files
@@ -21,8 +21,7 @@ from numpy.typing import ArrayLike
 from bregman_seg.io import atomic_write, encode_audio
 from bregman_seg.io.atomic import naming_full_disk
 from bregman_seg.plot import style, timeline
-from bregman_seg.plot.sound import RANGE_DB, Sound, summarise
-from bregman_seg.plot.spectrogram import COLORMAP
+from bregman_seg.plot.spectrogram import COLORMAP, RANGE_DB, Sound, summarise
 from bregman_seg.samples import is_path
 from bregman_seg.segmentation import Segmentation, check_onsets
 
@@ -91,7 +90,7 @@ def write_report(
     sound = Sound(audio, sr, channel)
     if (seconds := sound.declared_duration or sound.duration) > 3600 * MAX_HOURS:
         raise ValueError(f"A report of {seconds / 3600:.1f} hours is past the limit of {MAX_HOURS}.")
-    page = _Page(sound.duration, segmentation, onsets)
+    page = _ReportLayout(sound.duration, segmentation, onsets)
     tell = progress or (lambda description, fraction: None)
     if title is None:
         title = Path(audio).name if is_path(audio) else "Recording"
@@ -99,12 +98,13 @@ def write_report(
         shape = (N_BANDS, page.n_rows * min(1000, MAX_COLUMNS // page.n_rows))
         decibels = summarise(sound, 0, page.n_rows * page.row_seconds, shape, partial(tell, "Drawing the report"))
         head, tail = files(__package__).joinpath("report.html").read_text("utf-8").split("$audio")
-        file.write(Template(head).substitute(page.fields(decibels), title=_text(title)).encode())
+        markup = Template(head).substitute(page.fields(decibels), title=_text(title), row_seconds=page.row_seconds)
+        file.write(markup.encode())
         _write_audio_url(sound, file, partial(tell, "Encoding the report's audio"))
         file.write(tail.encode())
 
 
-class _Page:
+class _ReportLayout:
     """Lays a result out in rows of equal length."""
 
     def __init__(self, duration: float, segmentation: Segmentation | None, onsets: ArrayLike | None) -> None:
@@ -124,7 +124,7 @@ class _Page:
         self.row_seconds = duration if duration < 1.5 * seconds else seconds
         self.n_rows = int(np.ceil(duration / self.row_seconds - 1e-3))
 
-    def fields(self, decibels: np.ndarray) -> dict[str, Any]:
+    def fields(self, decibels: np.ndarray) -> dict[str, str]:
         """The template's fields, as markup."""
         facts, things, strips, colors, labels = [_length(self.duration)], [], [], "", ""
         if self.segmentation is not None:
@@ -146,14 +146,7 @@ class _Page:
             for row, (part, *under) in enumerate(zip(np.hsplit(decibels, self.n_rows), *strips, strict=True))
         )
         hint = f"{' or '.join(things)} to play it, or " if things else ""
-        return {
-            "summary": ", ".join(facts),
-            "hint": hint,
-            "colors": colors,
-            "labels": labels,
-            "rows": rows,
-            "row_seconds": self.row_seconds,
-        }
+        return {"summary": ", ".join(facts), "hint": hint, "colors": colors, "labels": labels, "rows": rows}
 
     def _segments(self, segmentation: Segmentation, numbers: np.ndarray) -> list[str]:
         rows: list[list[str]] = [[] for _ in range(self.n_rows)]
@@ -183,9 +176,7 @@ class _Page:
         )
 
     def _ruler(self, row: int) -> str:
-        ticks = row * self.row_seconds + np.asarray(
-            MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(0, self.row_seconds)
-        )
+        ticks = np.add(row * self.row_seconds, MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(0, self.row_seconds))
         marks = "".join(
             f'<span style="left:{self._percent(row, time):.2f}%">{timeline.clock(time)}</span>'
             for time in ticks
@@ -208,7 +199,7 @@ class _Page:
 
 
 def _text(text: Any) -> str:
-    """Users' text as it may stand in an element or a quoted attribute."""
+    """Escape a user's text for an HTML element or a quoted attribute."""
     return escape(style.printable(text))
 
 
@@ -229,10 +220,10 @@ def _labels(names: np.ndarray, counts: np.ndarray, seconds: np.ndarray) -> str:
 
 
 def _write_audio_url(sound: Sound, file: BinaryIO, progress: Callable[[float], None]) -> None:
-    """Write a data URL of `sound`, which has been read once, so that its peak is known."""
+    """Write `sound` as a data URL. It must have been read through once, so that its peak is known."""
     # Samples past full scale would clip, and a very quiet recording could not be heard.
     gain = np.clip(sound.peak, 0.1, 1) / (sound.peak or 1)
-    blocks: Iterator[np.ndarray] = (gain * block for block in sound.blocks(progress))
+    blocks = (gain * block for block in sound.blocks(progress))
     bit_rate = int(np.clip(AUDIO_BITS / sound.duration, *BIT_RATES))
     with TemporaryFile(buffering=0) as encoded:
         with naming_full_disk(gettempdir()):

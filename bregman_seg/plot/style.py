@@ -19,7 +19,7 @@ INK = "#222222"
 # Users' text is never mathtext or TeX, whatever the rcParams say.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
-# Ten strong hues, then darker and muted ones; the tints come last, and are dimmed so that a thin mark still shows.
+# Strong colours come first, then dark and muted ones. Pale ones come last, darkened so that thin marks are visible.
 _TAB20, _TAB20B = (colormaps[name](np.arange(20))[:, :3] for name in ("tab20", "tab20b"))
 _PALETTE = np.vstack(
     [_TAB20[::2], _TAB20B[::4], _TAB20B[2::4], 0.88 * _TAB20[1::2], _TAB20B[1::4], 0.9 * _TAB20B[3::4]]
@@ -35,8 +35,16 @@ def get_axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
     return pyplot.subplots(figsize=size, layout="constrained")[1]
 
 
+def get_row_axes(ax: Axes | None, names: Sequence[Any], ylabel: str, width: float = 7, each: float = 0.2) -> Axes:
+    """Return `ax` or new axes, with a row for each name. A new figure is `width` inches wide and `each` for a row."""
+    ax = get_axes(ax, (width, rows_height(len(names), each)))
+    name_rows(ax, names)
+    ax.set_ylabel(ylabel)
+    return ax
+
+
 def rows_height(n_rows: int, each: float = 0.14) -> float:
-    """Inches in which `n_rows` named rows can be read."""
+    """Return the height in inches that a figure needs for `n_rows` named rows."""
     return 1.6 + each * min(n_rows, MAX_ROWS)
 
 
@@ -46,7 +54,7 @@ def colors(numbers: Any) -> np.ndarray:
 
 
 def color_numbers(names: np.ndarray) -> np.ndarray:
-    """Number distinct labels for `colors`. A state's number is its own, so it has one colour in every plot."""
+    """Number distinct labels for `colors`. Small integers keep their values, so a state's colour never changes."""
     # Larger numbers, such as MIDI notes, would share a colour while others went unused.
     are_states = names.dtype.kind in "iu" and ((names >= 0) & (names < len(_PALETTE))).all()
     return names if are_states else np.arange(len(names))
@@ -63,7 +71,7 @@ def printable(text: Any) -> str:
 
 
 def shorten(text: Any, width: int = 24) -> str:
-    """`text`, printable and at most `width` characters long. The middle goes, as names often differ at the end."""
+    """Cut printable `text` to `width` characters. The middle is removed, as names often differ only at the end."""
     line = printable(text)
     return line if len(line) <= width else f"{line[: (width - 1) // 2]}…{line[-(width // 2) :]}"
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
-from matplotlib.ticker import AutoLocator, FuncFormatter, MultipleLocator
+from matplotlib.ticker import AutoLocator, MultipleLocator
 
 from bregman_seg.segmentation import Segmentation
 
@@ -27,7 +27,7 @@ def extent(segmentations: Iterable[Segmentation | None], duration: float | None 
         if segmentation:
             times += [segmentation.intervals[0, 0], segmentation.intervals[-1, 1]]
     first, last = min(times, default=0), max(times, default=1)
-    # A series may count its time from far away, in years or in seconds since 1970.
+    # Start at 0, unless the data begin far from it, as years or seconds since 1970 do.
     return (0 if 0 < first < last / 2 else first), last
 
 
@@ -65,7 +65,7 @@ def time_axis(ax: Axes, start: float, end: float, origin: Any = None) -> None:
         _write_dates(ax, start, end, origin)
     elif 120 < end < 10 * DAY:
         ax.xaxis.set_major_locator(_ClockLocator())
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: clock(seconds)))
+        ax.xaxis.set_major_formatter(lambda seconds, _: clock(seconds))
         ax.set_xlabel("time (h:mm:ss)" if end >= 3600 else "time (m:ss)")
     else:
         ax.set_xlabel("time (s)")

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from bregman_seg import BregmanHSMM, Poisson
-from bregman_seg.plot import plot_durations, plot_transitions
+from bregman_seg.plot.chains import plot_durations, plot_transitions
 
 from .drawn import colors_at
 

@@ -7,7 +7,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
 
 from bregman_seg import STFT, BregmanHMM, SpectrumNormalizer
-from bregman_seg.plot import plot_covariances, plot_state_spectra
+from bregman_seg.plot.emissions import plot_covariances, plot_state_spectra
 
 
 def heights(lines):

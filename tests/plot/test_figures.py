@@ -8,7 +8,7 @@ from PIL import Image
 from scipy.io import wavfile
 
 from bregman_seg import Segmentation
-from bregman_seg.plot import result_figure, save_figure
+from bregman_seg.plot.figures import result_figure, save_figure
 
 from .drawn import texts
 

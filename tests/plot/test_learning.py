@@ -1,6 +1,6 @@
 import pytest
 
-from bregman_seg.plot import plot_learning_curves
+from bregman_seg.plot.learning import plot_learning_curves
 
 
 def test_values_count_iterations_and_pairs_bring_their_steps(ax):

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from bregman_seg.plot import plot_embedding, plot_onsets, plot_surprise, style
+from bregman_seg.plot import style
+from bregman_seg.plot.onsets import plot_embedding, plot_onsets, plot_surprise
 
 
 def test_an_hour_of_surprise_keeps_its_extremes_in_few_points(ax):

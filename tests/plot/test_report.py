@@ -11,7 +11,7 @@ from scipy.signal import correlate
 
 from bregman_seg import Segmentation, load_audio
 from bregman_seg.datasets import make_drum_loop
-from bregman_seg.plot import write_report
+from bregman_seg.plot.report import write_report
 
 from .browser import Browser
 

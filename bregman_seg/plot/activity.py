@@ -24,10 +24,8 @@ def plot_lanes(
     ----------
     segmentation : Segmentation
         What to draw.
-    span : (float, float), optional
-        Start and end of the stretch to draw, in seconds. By default, all.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
+    span, ax
+        As in `plot_spectrogram`.
 
     Returns
     -------
@@ -53,10 +51,9 @@ def plot_lanes(
         rows, colors = new_rows[rows], np.vstack([colors[kept], [0.4, 0.4, 0.4]])
     edges = np.linspace(start, end, style.N_COLUMNS + 1)
     shares = np.array([_share_of_columns(intervals[rows == row], edges) for row in range(len(names))])
-    ax = style.get_axes(ax, (10, style.rows_height(len(names))))
-    image = _draw_lanes(ax, shares, shares > 1e-6, colors, names, start, end)
+    ax = style.get_row_axes(ax, names, "label", width=10, each=0.14)
+    image = _draw_rows(ax, shares, shares > 1e-6, colors, start, end)
     timeline.time_axis(ax, start, end, segmentation.origin)
-    ax.set_ylabel("label")
     return image
 
 
@@ -102,14 +99,13 @@ def plot_posteriors(
     margin = (last - first) / (n_frames - 1) / 2 if last > first else 0.5
     starts = style.column_starts(n_frames)
     means = np.add.reduceat(table, starts).T / np.diff(starts, append=n_frames)
-    ax = style.get_axes(ax, (10, style.rows_height(n_states)))
+    ax = style.get_row_axes(ax, names, "state", width=10, each=0.14)
     peaks, colors = np.maximum.reduceat(table, starts).T, style.colors(np.arange(n_states))
-    image = _draw_lanes(ax, means, peaks, colors, names, first - margin, last + margin)
+    image = _draw_rows(ax, means, peaks, colors, first - margin, last + margin)
     if times is None:
         ax.set_xlabel("frame")
     else:
         timeline.time_axis(ax, max(first - margin, min(first, 0)), last + margin)
-    ax.set_ylabel("state")
     return image
 
 
@@ -119,25 +115,19 @@ def _share_of_columns(intervals: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return np.diff(np.interp(edges, intervals.ravel(), np.repeat(covered, 2)[1:-1])) / np.diff(edges)
 
 
-def _draw_lanes(
-    ax: Axes, means: np.ndarray, peaks: np.ndarray, colors: np.ndarray, names: Sequence[Any], start: float, end: float
+def _draw_rows(
+    ax: Axes, means: np.ndarray, peaks: np.ndarray, colors: np.ndarray, start: float, end: float
 ) -> AxesImage:
-    """Paint lane k in colour k over a faint stripe, from each column's mean and peak activity between 0 and 1."""
-    # One short call in an hour fills a hundredth of its column, and must still be seen.
+    """Paint row k in colour k over a faint stripe, from each column's mean and peak activity between 0 and 1."""
+    # A brief event in an hour fills a hundredth of its column, so the mean alone would not show it.
     strengths = (means + peaks) / 2
-    n_rows = max(len(names), 1)
-    # Several image rows to a lane keep its edges sharp when the image is smoothed to fit narrow axes.
+    n_rows = max(len(colors), 1)
+    # Several pixels to a row keep its edges sharp when the image is smoothed to fit narrow axes.
     height = max(1, min(8, 480 // n_rows))
-    pixels = np.zeros((n_rows, height, strengths.shape[-1] or 1, 4), np.float32)
-    if len(names):
+    pixels = np.zeros((n_rows, strengths.shape[-1] or 1, 4), np.float32)
+    if len(colors):
         paper = np.where(np.arange(n_rows) % 2, 0.965, 1.0)[:, None, None]
-        pixels[..., :3] = (paper + strengths[..., None] * (colors[:, None] - paper))[:, None].clip(0, 1)
+        pixels[..., :3] = (paper + strengths[..., None] * (colors[:, None] - paper)).clip(0, 1)
         pixels[..., 3] = 1
-    image = ax.imshow(
-        np.repeat(pixels.reshape(n_rows * height, -1, 4), max(1, style.N_COLUMNS // pixels.shape[2]), axis=1),
-        aspect="auto",
-        origin="upper",
-        extent=(start, end, n_rows - 0.5, -0.5),
-    )
-    style.name_rows(ax, names)
-    return image
+    pixels = pixels.repeat(height, axis=0).repeat(max(1, style.N_COLUMNS // pixels.shape[1]), axis=1)
+    return ax.imshow(pixels, aspect="auto", origin="upper", extent=(start, end, n_rows - 0.5, -0.5))

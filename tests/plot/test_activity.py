@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from bregman_seg import Segmentation
-from bregman_seg.plot import plot_lanes, plot_posteriors, style
+from bregman_seg.plot import style
+from bregman_seg.plot.activity import plot_lanes, plot_posteriors
 
 from .drawn import colors_at, texts
 
