@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from bregman_seg.io.audio.byte_source import ByteSource
-from bregman_seg.io.audio.decoding import Decoded, Decoder
+from bregman_seg.io.audio.decoding import PacketDecoder
 from bregman_seg.io.audio.timestamps import Frame
 
 # AVI cannot say that pictures are shown later than they are decoded. FFmpeg delays the sound to match, by up to this
@@ -11,14 +11,14 @@ from bregman_seg.io.audio.timestamps import Frame
 _REORDERING_SECONDS = 0.25
 
 
-def retime(decoded: Iterable[Decoded], source: ByteSource, decoder: Decoder) -> Iterator[Frame]:
+def retime(frames: Iterable[Frame], source: ByteSource, decoder: PacketDecoder) -> Iterator[Frame]:
     """Yield the frames with timestamps. The stated length counts every empty chunk, so `decoder.reached` does too."""
     samples_per_chunk = float(decoder.stream.time_base) * decoder.sr
     empty_chunk = b"%02dwb\0\0\0\0" % decoder.stream.index
     start, n_ignored = 0.0, 0.0
-    for index, (position, (samples, stamp)) in enumerate(decoded):
+    for index, (samples, stamp, position) in enumerate(frames):
         gap = _count_before(source, position, empty_chunk) * samples_per_chunk
-        if not index:
+        if index == 0:
             start = stamp or 0
         if index <= 1 and gap < _REORDERING_SECONDS * decoder.sr:
             n_ignored += gap

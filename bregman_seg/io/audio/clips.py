@@ -35,7 +35,8 @@ def distinct_prefixes(names: Sequence[str]) -> list[str]:
 def earlier_clips(folder: Any, names: Sequence[str], prefix: str) -> list[Path]:
     """Return the files among the sorted `names` in `folder` that `write_clips` wrote with this `prefix`.
 
-    Each says so in its header, under its own name, so that a file that a user named or renamed is never among them.
+    A clip is recognised by the comment in its header, which holds its own name. So a file that a user made or renamed
+    is never among them.
     """
     first, last = (bisect_left(names, f"{_stem(prefix)}_{character}") for character in "0:")  # ":" follows "9"
     paths = [Path(folder, name) for name in names[first:last]]
@@ -116,7 +117,7 @@ def write_clips(
 
 
 class _Cutter:
-    """Hands out stretches, in time order, of blocks that pass only once."""
+    """Cuts stretches of samples out of a recording that is read only once, so they must be asked for in time order."""
 
     def __init__(self, reader: Any) -> None:
         self._blocks, self._sr = iter(reader), reader.sr

@@ -18,18 +18,19 @@ _FORMATS = (
     "nistsphere,nut,ogg,shn,sox,tak,tta,voc,w64,wav,wv"
 )
 _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
-# In a file, FFmpeg may look for the first picture as far as 5 MB go. On a pipe that would hold up the sound.
+# In a file, let FFmpeg search its whole probe of 5 MB for the first picture. On a pipe that would delay the sound.
 _FILE_OPTIONS = _OPTIONS | {"analyzeduration": str(3600 * av.time_base)}
 # PyAV 18, the last for Python 3.11, refuses a file whose tags are not UTF-8 unless it is told otherwise.
 _TAG_OPTIONS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
-_SIZE_IN_BYTES = {"aiff", "caf", "w64", "wav"}  # `read_header` gives these, and the reader checks them
+_SIZE_IN_BYTES = {"aiff", "caf", "w64", "wav"}  # `read_header` finds the size of these, and `AudioReader` checks it
 _ONE_LENGTH_FOR_ALL_TRACKS = {"asf", "flv", "matroska"}
 # How Matroska and FLV say that they were written to a pipe. Any duration is then only what the writer expected.
 _UNKNOWN_SIZE = re.compile(rb"\x18\x53\x80\x67(\x01\xff{7}|\xff)|filesize\0{9}")
-_FRAGMENT, _SEARCH_BYTES = b"moof\0\0\0\x10mfhd", 1 << 20
+_MP4_FRAGMENT = b"moof\0\0\0\x10mfhd"
+_SEARCH_BYTES = 1 << 20
 _AVI_UNKNOWN_FRAMES = 1 << 30  # what FFmpeg states when it writes to a pipe
-_MP3_FRAME_SECONDS = 0.024  # the shortest
+_MP3_FRAME_SECONDS = 0.024  # the shortest frame that the format allows
 _PADDING_SAMPLES = 4096  # a stated length may count a lossy codec's lead-in and last frame
 # Formats that are more exact. An MP3 may count the frame that holds its header, and AVI a last frame that is not whole.
 _SLACK_SAMPLES = {"mp3": 1152, "mxf": 1152, "avi": 2048} | dict.fromkeys(
@@ -38,26 +39,16 @@ _SLACK_SAMPLES = {"mp3": 1152, "mxf": 1152, "avi": 2048} | dict.fromkeys(
 
 
 class StatedEnd(NamedTuple):
-    """When a container says that it ends.
+    """When a container says that it ends."""
 
-    Attributes
-    ----------
-    seconds : float
-        The time, on the container's clock.
-    slack : int
-        How many samples earlier an intact file may end.
-    of_any_track : bool
-        Whether it is the end of the longest track, which need not be the sound.
-    """
-
-    seconds: float
-    slack: int = _PADDING_SAMPLES
-    of_any_track: bool = False
+    seconds: float  # on the container's clock
+    slack: int = _PADDING_SAMPLES  # how many samples earlier an intact file may end
+    of_any_track: bool = False  # whether this is the end of the longest track, which need not be the sound
 
 
 @contextmanager
 def open_container(source: ByteSource, *, as_mp3: bool = False) -> Iterator[tuple[Any, Iterator[Any]]]:
-    """Yield a PyAV container and its packets. What interrupts the reading of `source` is raised by either.
+    """Yield a PyAV container and its packets. An exception from reading `source` passes through FFmpeg unchanged.
 
     FFmpeg is not told the name, so only the content decides how a file is read. Nor is it told the size, from which it
     would guess a length, or shorten the stated one: any length that it gives is then one that the file states.
@@ -67,20 +58,20 @@ def open_container(source: ByteSource, *, as_mp3: bool = False) -> Iterator[tupl
         if whence == os.SEEK_END:
             # The MP3 demuxer takes a failure for a huge size, and then distrusts the header. It is told of one byte.
             return 0 if as_mp3 else -1
-        source.seek(offset)
+        source.position = offset
         return offset
 
     guard = Guard()
     file = SimpleNamespace(read=guard.wrap(source.read_some, b""))
     if source.size is not None or as_mp3:
-        file.seek, file.tell = guard.wrap(seek, -1), guard.wrap(source.tell, -1)
+        file.seek, file.tell = guard.wrap(seek, -1), guard.wrap(lambda: source.position, -1)
     options = _OPTIONS if source.size is None else _FILE_OPTIONS
 
     def packets() -> Iterator[Any]:
         with guard:
             yield from container.demux()
 
-    source.seek(0)
+    source.position = 0
     with guard:
         container = av.open(file, "r", "mp3" if as_mp3 else None, container_options=options, **_TAG_OPTIONS)
     with container:
@@ -92,15 +83,10 @@ def format_of(container: Any) -> str:
     return container.format.name.split(",")[0]
 
 
-def is_fragmented(container: Any, stream: Any) -> bool:
-    """Whether it is an MP4 file that has an index before each stretch of samples, and none for the whole."""
-    return format_of(container) == "mov" and not stream.frames
-
-
 def has_fragment_after(source: ByteSource, position: int) -> bool:
     """Whether an MP4 file has the start of a fragment after `position`."""
     starts = range(position, source.size or 0, _SEARCH_BYTES)
-    return any(_FRAGMENT in source.peek(start, _SEARCH_BYTES + len(_FRAGMENT)) for start in starts)
+    return any(_MP4_FRAGMENT in source.peek(start, _SEARCH_BYTES + len(_MP4_FRAGMENT)) for start in starts)
 
 
 def seconds(ticks: int | None, stream: Any) -> float:
@@ -122,14 +108,14 @@ def stated_end(container: Any, stream: Any, source: ByteSource) -> StatedEnd | N
     """Return when the sound `stream`, or else the whole file, is stated to end."""
     format = format_of(container)
     if format in _ONE_LENGTH_FOR_ALL_TRACKS:
-        if _UNKNOWN_SIZE.search(source.peek(0, min(source.tell(), 1024))):
+        if _UNKNOWN_SIZE.search(source.peek(0, min(source.position, 1024))):
             return None
         end = seconds(stream.duration, stream) if format == "asf" else (container.duration or 0) / av.time_base
         return StatedEnd(end, of_any_track=True) if end else None
     ticks = stream.frames % _AVI_UNKNOWN_FRAMES if format == "avi" else stream.duration
     if format in _SIZE_IN_BYTES or not ticks:
         return None
-    if format == "mp3" and seconds(ticks, stream) < _MP3_FRAME_SECONDS:  # a guess from the size that `seek` gave
+    if format == "mp3" and seconds(ticks, stream) < _MP3_FRAME_SECONDS:  # FFmpeg guessed it from the false size
         return None
     slack = _SLACK_SAMPLES.get(format, _PADDING_SAMPLES)
     return StatedEnd(seconds(stream.start_time, stream) + seconds(ticks, stream), slack)

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import av
 import numpy as np
 
 from bregman_seg.io.audio.byte_source import ByteSource
-from bregman_seg.io.audio.container import format_of, has_fragment_after, is_fragmented, seconds, stated_end
+from bregman_seg.io.audio.container import format_of, has_fragment_after, seconds, stated_end
 from bregman_seg.io.audio.mp3 import follows_hole
 from bregman_seg.io.audio.timestamps import Frame
 
@@ -21,24 +21,11 @@ _TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICSBEGIN")
 _MAX_FRAME_BYTES = 1 << 14  # a capture may stop inside its last frame
 
 
-class Decoded(NamedTuple):
-    """A frame, and the position in the file of its packet or, in Ogg, its page."""
+class PacketDecoder:
+    """The frames of a container's main sound track. Iterate once.
 
-    position: int | None
-    frame: Frame
-
-
-class Decoder:
-    """The frames of a container's main sound track. Iterate once; the attributes below are set by the first frame.
-
-    Attributes
-    ----------
-    sr, n_channels : int
-        Only a decoded frame is sure of these: HE-AAC doubles those in its header.
-    lead_in : float
-        The seconds that were left out at the start, because the file states them as the encoder's delay.
-    reached : float
-        The latest time on the container's clock that a packet has shown, in seconds.
+    `sr`, `n_channels` and `lead_in` are set by the first frame, because a header may be wrong: HE-AAC doubles the rate
+    and the channels that it states.
     """
 
     def __init__(self, container: Any, packets: Iterator[Any], source: ByteSource) -> None:
@@ -48,13 +35,15 @@ class Decoder:
         self.format, self.stated_end = format_of(container), stated_end(container, self.stream, source)
         if self.format in _CHECKSUMMED or self.stream.codec_context.name == "flac":
             self.stream.codec_context.options = {"err_detect": "crccheck+explode"}
-        self.is_fragmented = is_fragmented(container, self.stream)
+        # A fragmented MP4 file has an index before each stretch of samples, and none for the whole.
+        self.is_fragmented = self.format == "mov" and not self.stream.frames
         self._packets, self._source = packets, source
         self.sr = self.n_channels = self._n_decoded = 0
-        self.lead_in, self.reached = 0.0, -math.inf
+        self.lead_in = 0.0  # the seconds left out at the start, because the file states them as the encoder's delay
+        self.reached = -math.inf  # the latest time that a packet has shown, in seconds on the container's clock
         self._first_packet: Any = None
 
-    def __iter__(self) -> Iterator[Decoded]:
+    def __iter__(self) -> Iterator[Frame]:
         ticks, following = float(self.stream.time_base), 0
         codec = self.stream.codec_context.name
         is_numbered = self.format in _NUMBERED or (self.format in ("wav", "w64") and codec.startswith("adpcm"))
@@ -73,7 +62,7 @@ class Decoder:
             following += frame.samples
             self._n_decoded += frame.samples
             is_timed = is_first or self.format in _TIMESTAMPED
-            yield Decoded(position, Frame(self._samples(frame), start if is_timed else None))
+            yield Frame(self._samples(frame), start if is_timed else None, position)
 
     @property
     def codec(self) -> str:
@@ -136,7 +125,7 @@ class Decoder:
                 yield last.pos, frame
 
     def _check_end(self, last: Any, n_lost_bytes: int) -> None:
-        """Refuse what failed to decode after the `last` good packet, unless the sound's stated length will tell."""
+        """Refuse a file that lost sound after its `last` good packet. A stated length is checked later, by `Track`."""
         if self.stated_end is None:
             is_short = n_lost_bytes > _MAX_FRAME_BYTES
         else:
@@ -150,7 +139,7 @@ class Decoder:
             self.reached = max(self.reached, seconds(end, last))
 
     def _sound_packets(self) -> Iterator[Any]:
-        """Yield the packets of the sound, and note how far the other tracks go if the stated end may be theirs."""
+        """Yield the packets of the sound. If the stated end may be another track's, let those advance `reached`."""
         index, watches_others = self.stream.index, self.stated_end and self.stated_end.of_any_track
         previous: dict[int, int] = {}
         furthest = 0
@@ -167,7 +156,7 @@ class Decoder:
                     previous[packet.stream_index] = packet.pts
         except av.FFmpegError:
             # A demuxer can stumble over a tag or padding after the last packet. With more to read, sound is lost.
-            if not self.stated_end and self._source.peek(self._source.tell(), 1):
+            if not self.stated_end and self._source.peek(self._source.position, 1):
                 raise
         # FFmpeg takes a broken fragment for the end, and the stated length is only that of the fragments before it.
         if self.is_fragmented and has_fragment_after(self._source, furthest):

@@ -29,21 +29,11 @@ _AIFF_TYPES = {
 
 
 class Header(NamedTuple):
-    """What a header says of the samples that follow it.
+    """What a header says of the samples that follow it."""
 
-    Attributes
-    ----------
-    format : RawFormat or None
-        None if the samples are compressed.
-    n_bytes : int or None
-        Their size; None if they run to the end of the file.
-    trailer : bytes
-        The header itself, if a copy of it is to be expected after the samples.
-    """
-
-    format: RawFormat | None
-    n_bytes: int | None
-    trailer: bytes = b""
+    format: RawFormat | None  # None if they are compressed
+    n_bytes: int | None  # None if they run to the end of the file
+    trailer: bytes = b""  # the header itself, if a copy of it is to be expected after the samples
 
 
 class _Chunks(NamedTuple):
@@ -58,7 +48,7 @@ class _Chunks(NamedTuple):
 
 def read_header(source: ByteSource) -> Header | None:
     """Move `source` to the first sample and return its header; or return None, if it is in none of these formats."""
-    start = source.tell()
+    start = source.position
     magic = source.peek(start, 12)
     if (known := next((known for known in _FORMATS if re.match(known[0], magic, re.DOTALL)), None)) is None:
         return None
@@ -67,9 +57,9 @@ def read_header(source: ByteSource) -> Header | None:
         form, n_bytes = read_format(source, chunks)
     except (struct.error, KeyError, OverflowError):
         raise ValueError(f"its {name} header is damaged or cut short") from None
-    if not start and n_bytes <= 0 and name in ("Wave64", "CAF") and source.peek(source.tell(), 12) == magic:
+    if start == 0 and n_bytes <= 0 and name in ("Wave64", "CAF") and source.peek(source.position, 12) == magic:
         # On a pipe, libsndfile (and so SoX) writes the header again wherever it would have corrected it.
-        header = source.peek(0, source.tell())
+        header = source.peek(0, source.position)
         read_header(source)
         return Header(form, None, header)
     return Header(form, _believed_size(source, max(0, n_bytes), chunks))
@@ -84,7 +74,7 @@ def _read_chunks(source: ByteSource, layout: _Chunks, last: bytes) -> tuple[dict
         size = int.from_bytes(field, layout.order) - (head_bytes if layout.size_counts_header else 0)
         if name.startswith(last):
             return contents, size
-        if source.tell() + size > _MAX_HEADER_BYTES:
+        if source.position + size > _MAX_HEADER_BYTES:
             raise ValueError(f"its header is past the limit of {_MAX_HEADER_BYTES >> 20} MiB")
         contents[name[:4]] = source.read(size + -size % layout.alignment)
 
@@ -118,7 +108,7 @@ def _fills_high_bytes(source: ByteSource) -> bool:
 
     The headers are the same, so the first samples that use an outer byte decide. A pipe is taken to be arecord's.
     """
-    for position in range(source.tell(), source.size or 0, 1 << 16):
+    for position in range(source.position, source.size or 0, 1 << 16):
         content = source.peek(position, 1 << 16)
         samples = np.frombuffer(content, np.uint8, len(content) // 4 * 4).reshape(-1, 4)
         low_used, high_used = samples[:, 0] != 0, (samples[:, 3] != 0) & (samples[:, 3] != 255)
@@ -131,7 +121,7 @@ def _aiff(source: ByteSource, layout: _Chunks) -> tuple[RawFormat | None, int]:
     source.read(12)
     chunks, size = _read_chunks(source, layout, b"SSND")
     offset, _ = struct.unpack(">II", source.read(8))
-    source.seek(source.tell() + offset)
+    source.position += offset
     if b"COMM" not in chunks:  # it may follow the samples, where FFmpeg finds it
         return None, size - 8 - offset
     n_channels, _, bits, exponent, mantissa = struct.unpack_from(">HIHHQ", chunks[b"COMM"])
@@ -153,7 +143,7 @@ def _caf(source: ByteSource, layout: _Chunks) -> tuple[RawFormat | None, int]:
 
 def _sox(source: ByteSource, layout: _Chunks) -> tuple[RawFormat | None, int]:
     header_bytes, n_samples, sr, n_channels = struct.unpack("<4xIQdI", source.read(28))
-    source.seek(4 + header_bytes)
+    source.position = 4 + header_bytes
     return _raw_format(sr, n_channels, "s32le", 32, "little"), 4 * n_samples
 
 
@@ -173,10 +163,10 @@ def _believed_size(source: ByteSource, n_bytes: int, layout: _Chunks) -> int | N
     A writer to a pipe states 0 or a placeholder. One that crashed, or passed 4 GiB, states too little: then what
     follows is neither a chunk, a tag nor a little padding.
     """
-    n_left = -1 if source.size is None else source.size - source.tell()
+    n_left = -1 if source.size is None else source.size - source.position
     if n_left < n_bytes:
         return None if not n_bytes or any(low <= n_bytes <= high for low, high in _PLACEHOLDERS) else n_bytes
-    after = source.peek(source.tell() + n_bytes + -n_bytes % layout.alignment, 24)
+    after = source.peek(source.position + n_bytes + -n_bytes % layout.alignment, 24)
     chunk_bytes = int.from_bytes(after[layout.name_bytes :][: layout.size_bytes], layout.order)
     is_chunk = re.match(rb"[\w ()]{4}", after) and chunk_bytes <= n_left - n_bytes
     is_tag = is_chunk or after.startswith((b"ID3", b"APETAGEX"))

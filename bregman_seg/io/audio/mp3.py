@@ -24,22 +24,23 @@ _READ_BYTES = 1 << 16
 def split_mp3(source: ByteSource, first_frame: int) -> Iterator[ByteSource]:
     """Yield the files in `source` as pipes, without the ID3 and APE tags among their frames. Read each before the next.
 
-    `first_frame` is the position of the first frame that FFmpeg takes for sound. If that holds the length header,
-    padding before it has misled FFmpeg, and is left out.
+    `first_frame` is the position of the first frame that FFmpeg takes for sound. If that frame holds the length header,
+    then padding before it hid the header from FFmpeg, and so the padding is left out.
     """
-    source.seek(0)
+    source.position = 0
     opening = source.read(first_frame)
     if re.search(b"|".join(_LENGTH_HEADERS), source.peek(first_frame, _MAX_FRAME_START_BYTES + 8)):
         opening = b""
     pieces = chain([opening], _pieces(source))
     while piece := next(filter(None, pieces), None):
-        yield ByteSource(_Part(piece, pieces))
+        yield ByteSource(_JoinedFile(piece, pieces))
 
 
 def follows_hole(packet: memoryview) -> bool:
-    """Whether something stands before the frame in `packet`, other than the zeros that pad a file that came before.
+    """Whether data is missing before the frame in `packet`, which then starts with other bytes than the frame's own.
 
-    A Layer III frame may keep its first bits in earlier frames, and says how far back. The first of a file cannot.
+    Zeros are harmless if they only pad an earlier file. A Layer III frame says how far back in earlier frames its data
+    starts, and for the first frame of a file that is 0.
     """
     if packet[0] == 0xFF:
         return False
@@ -48,8 +49,8 @@ def follows_hole(packet: memoryview) -> bool:
     return not frame.startswith(b"\xff") or frame[6 if has_checksum else 4 :][:1] != b"\0"
 
 
-class _Part(io.RawIOBase):
-    """A pipe of `first`, and of the `pieces` up to the next None."""
+class _JoinedFile(io.RawIOBase):
+    """One of the joined files, as a pipe that gives `first` and then the `pieces` up to the next None."""
 
     def __init__(self, first: bytes, pieces: Iterator[bytes | None]) -> None:
         self._held, self._pieces = memoryview(first), iter(lambda: next(pieces, None), None)
@@ -76,7 +77,7 @@ def _pieces(source: ByteSource) -> Iterator[bytes | None]:
         elif found[0].startswith((b"ID3", b"TAG", b"APE")):
             yield held[: found.start()]
             end = found.end() + _body_bytes(found)
-            source.seek(source.tell() + max(0, end - len(held)))
+            source.position += max(0, end - len(held))
             held, searched = held[end:], 0
         elif frame := _FRAME_START.search(held, max(0, found.start() - _MAX_FRAME_START_BYTES), found.start()):
             yield from (held[: frame.start()], None)

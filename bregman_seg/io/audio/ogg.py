@@ -7,7 +7,6 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from bregman_seg.io.audio.byte_source import ByteSource
-from bregman_seg.io.audio.decoding import Decoded
 from bregman_seg.io.audio.timestamps import Frame
 
 _MAGIC = b"OggS\0"
@@ -16,7 +15,7 @@ _MAX_PAGE_BYTES = 65307
 _CONTINUES_A_PACKET, _ENDS_ITS_STREAM = 1, 4
 
 
-class _Page(NamedTuple):
+class _OggPage(NamedTuple):
     flags: int
     granule: int  # the time at which the page ends, in samples
     serial: int  # of its logical stream
@@ -24,18 +23,18 @@ class _Page(NamedTuple):
     n_segments: int
 
 
-def _page_at(source: ByteSource, position: int | None) -> _Page | None:
+def _page_at(source: ByteSource, position: int | None) -> _OggPage | None:
     header = b"" if position is None else source.peek(position, _HEADER.size)
-    return _Page(*_HEADER.unpack(header)) if len(header) == _HEADER.size and header.startswith(_MAGIC) else None
+    return _OggPage(*_HEADER.unpack(header)) if len(header) == _HEADER.size and header.startswith(_MAGIC) else None
 
 
-def _end_of(page: _Page, source: ByteSource, position: int) -> int:
+def _end_of(page: _OggPage, source: ByteSource, position: int) -> int:
     table = position + _HEADER.size
     return table + page.n_segments + sum(source.peek(table, page.n_segments))
 
 
 def check_first_page(source: ByteSource, first_read: int | None) -> None:
-    """Refuse a file with a page of sound before the first that FFmpeg read. It would pass for a late capture."""
+    """Refuse a file whose first pages of sound FFmpeg skipped as damaged. It would seem merely to start late."""
     position, first = 0, _page_at(source, first_read)
     while first and position < (first_read or 0) and (page := _page_at(source, position)):
         if page.serial == first.serial and page.granule > 0 and not page.flags & _CONTINUES_A_PACKET:
@@ -44,9 +43,9 @@ def check_first_page(source: ByteSource, first_read: int | None) -> None:
 
 
 def last_granule(source: ByteSource, page_position: int | None) -> int | None:
-    """Return when the stream that has a page at `page_position` ends, if it has the last page of a file.
+    """Return the time at which the file's last page ends, if it is of the same stream as the page at `page_position`.
 
-    A file that stops inside a page is refused. It has no other length than what its last page says.
+    A file that stops inside a page is refused here, since Ogg states no length that would show the loss later.
     """
     if source.size is None:
         return None
@@ -59,7 +58,7 @@ def last_granule(source: ByteSource, page_position: int | None) -> int | None:
     return last.granule if page and page.serial == last.serial and last.granule > 0 else None
 
 
-def retime(decoded: Iterable[Decoded], source: ByteSource, pre_skip: int) -> Iterator[Frame]:
+def retime(frames: Iterable[Frame], source: ByteSource, pre_skip: int) -> Iterator[Frame]:
     """Yield the frames with one timestamp for each page, at its start. Granules count `pre_skip` samples too many.
 
     A page states only when it ends. It starts where the page before it ended, so a dropout inside it is put at its
@@ -67,15 +66,15 @@ def retime(decoded: Iterable[Decoded], source: ByteSource, pre_skip: int) -> Ite
     and timed backwards from the next. The last page of a stream has none after it, and is timed by its own end.
     """
     held: list[Frame] = []
-    previous: _Page | None = None
+    previous: _OggPage | None = None
     end: int | None = None  # of the latest frame, as FFmpeg times it
-    for position, group in groupby(decoded, key=attrgetter("position")):
+    for position, group in groupby(frames, key=attrgetter("position")):
         page = _page_at(source, position)
         is_in_sequence = page is None or (previous is not None and page.number == previous.number + 1)
         is_last = page is not None and page.flags & _ENDS_ITS_STREAM
-        for index, (_, (samples, stamp)) in enumerate(group):
+        for index, (samples, stamp, _) in enumerate(group):
             start = None
-            if not index:
+            if index == 0:
                 start = stamp if previous is None else _nearest(previous.granule, stamp, end)
                 yield from _ending_at(held, start)
                 held = []

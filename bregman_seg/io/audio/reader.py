@@ -90,7 +90,7 @@ class AudioReader:
             self._n_declared = (n_bytes or 0) // max(1, form.frame_bytes)
             self.duration = self._n_declared / self.sr if self._n_declared and self.sr else None
             return decode_pcm(source, form, n_bytes, trailer)
-        sound = range(source.tell(), source.tell() + (n_bytes or 0))
+        sound = range(source.position, source.position + (n_bytes or 0))
         if source.size is not None:
             _check_holds(source, sound)
         tracks = self._resources.enter_context(closing(open_tracks(source)))
@@ -227,7 +227,7 @@ def _joined(pieces: Iterable[np.ndarray], least: int) -> Iterator[np.ndarray]:
 
 def _as_float32(samples: np.ndarray) -> np.ndarray:
     if samples.dtype.kind == "f":
-        with np.errstate(over="ignore"):  # the infinity is reported
+        with np.errstate(over="ignore"):  # a sample that overflows becomes infinite, and is refused later
             return samples.astype(np.float32, copy=False)
     scaled = np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=np.float32)
     return scaled - 1 if samples.dtype.kind == "u" else scaled

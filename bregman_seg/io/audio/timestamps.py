@@ -1,8 +1,7 @@
 """Lay decoded frames on the timeline where their timestamps say."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import chain, islice, tee
 from typing import NamedTuple
 
 import numpy as np
@@ -13,17 +12,18 @@ MAX_GAP_HOURS = 1
 MAX_SILENCE_HOURS = 24  # of all gaps together; this bounds the work that a tiny file can cause
 TOLERANCE_SECONDS = 0.005  # containers round their timestamps, mostly to a millisecond
 _DRIFT_SECONDS = 0.005  # an error that passes the tolerance by less is drift; by more, a gap or an overlap
-_RESTART_SECONDS = 0.25  # a clock that goes back further than codecs' padding could overlap has started anew
+_RESTART_SECONDS = 0.25  # no codec's padding overlaps by more, so a clock that goes back further has restarted
 _LOOKAHEAD_SECONDS, _LOOKAHEAD_STAMPS = 0.5, 8  # how long an error must last, at least, not to be jitter
 _MAX_LOOKAHEAD_FRAMES = 1000
-_MAX_STRETCH = 1 / 256  # of a frame's length
+_MAX_STRETCH = 1 / 256  # of a frame's length; this changes the pitch by under 7 cents
 
 
 class Frame(NamedTuple):
-    """Samples of shape (n_samples, n_channels), and their timestamp in samples, if they have one."""
+    """The samples that a codec decodes at once."""
 
-    samples: np.ndarray
-    start: int | None
+    samples: np.ndarray  # of shape (n_samples, n_channels)
+    start: int | None  # the timestamp, in samples
+    position: int | None = None  # in the file: that of its packet or, in Ogg, its page
 
 
 def place(frames: Iterable[Frame], origin: int, sr: int, tolerance: float = TOLERANCE_SECONDS) -> Iterator[np.ndarray]:
@@ -34,15 +34,16 @@ def place(frames: Iterable[Frame], origin: int, sr: int, tolerance: float = TOLE
     two clocks is taken up by stretching frames a little. Where the clock starts anew, as in files that were joined,
     the sound simply goes on.
     """
-    upcoming = _Lookahead(frames)
+    (upcoming,) = tee(frames, 1)  # a copy of it can look ahead; it does so only at an error, so a pipe is not held up
     position: int | None = None  # of the next sample on the timeline
     n_given, n_silent, clock_offset = 0, 0, -origin
-    for samples, start in upcoming:
+    for samples, start, _ in upcoming:
         if position is None:
             clock_start = start or 0
             position = clock_start + clock_offset
         elif start is not None and abs(start + clock_offset - position) > tolerance * sr:
-            error = _lasting_error(upcoming.from_here(Frame(samples, start)), position - clock_offset, sr, tolerance)
+            ahead = islice(tee(upcoming)[1], _MAX_LOOKAHEAD_FRAMES)
+            error = _lasting_error(chain([Frame(samples, start)], ahead), position - clock_offset, sr, tolerance)
             if error < -_RESTART_SECONDS * sr or (error < 0 and start <= clock_start + tolerance * sr):
                 clock_offset, clock_start = clock_offset - error, start
             elif abs(error) > (tolerance + _DRIFT_SECONDS) * sr:
@@ -59,27 +60,6 @@ def place(frames: Iterable[Frame], origin: int, sr: int, tolerance: float = TOLE
         n_given = max(n_given, position)
 
 
-class _Lookahead:
-    """An iterator that can show what comes next. It reads ahead only when asked to, so that a pipe is not held up."""
-
-    def __init__(self, frames: Iterable[Frame]) -> None:
-        self._frames, self._ahead = iter(frames), deque[Frame]()
-
-    def __iter__(self) -> Iterator[Frame]:
-        while frame := self._ahead.popleft() if self._ahead else next(self._frames, None):
-            yield frame
-
-    def from_here(self, current: Frame) -> Iterator[Frame]:
-        """Yield the `current` frame and those after it, without using them up."""
-        yield current
-        for index in count():
-            if index == len(self._ahead):
-                if index == _MAX_LOOKAHEAD_FRAMES or (frame := next(self._frames, None)) is None:
-                    return
-                self._ahead.append(frame)
-            yield self._ahead[index]
-
-
 def _lasting_error(frames: Iterable[Frame], position: int, sr: int, tolerance: float) -> int:
     """Return how many samples after `position` the timestamps agree to put the first of `frames`; 0 if they do not.
 
@@ -88,7 +68,7 @@ def _lasting_error(frames: Iterable[Frame], position: int, sr: int, tolerance: f
     """
     sign, least, most, jitter = 0, np.inf, 0, 0
     n_samples = n_stamps = 0
-    for samples, start in frames:
+    for samples, start, _ in frames:
         if start is not None:
             error = start - position - n_samples
             sign = sign or (1 if error > 0 else -1)

@@ -9,7 +9,7 @@ import numpy as np
 from bregman_seg.io.audio import avi, ogg
 from bregman_seg.io.audio.byte_source import ByteSource
 from bregman_seg.io.audio.container import StatedEnd, format_of, open_container, picture_start, seconds
-from bregman_seg.io.audio.decoding import Decoder
+from bregman_seg.io.audio.decoding import PacketDecoder
 from bregman_seg.io.audio.mp3 import split_mp3
 from bregman_seg.io.audio.timestamps import TOLERANCE_SECONDS, Frame, place
 
@@ -51,37 +51,30 @@ class Track:
     """The main sound track of a container. Iterating gives arrays of shape (n_samples, n_channels), once through.
 
     Time 0 is the first picture, or else the first sample after the encoder's delay. The arrays have the decoder's own
-    sample type.
-
-    Attributes
-    ----------
-    duration : float or None
-        The seconds from time 0 to the end that the file states, if it does.
-    n_given : int
-        The number of samples that iterating has given.
+    sample type. `duration` is the seconds from time 0 to the end that the file states, or None if it states none.
     """
 
     def __init__(self, container: Any, packets: Iterator[Any], source: ByteSource) -> None:
         source.history = _PIPE_HISTORY_BYTES
-        decoder = self._decoder = Decoder(container, packets, source)
+        decoder = self._decoder = PacketDecoder(container, packets, source)
         decoded = iter(decoder)
         if (first := next(decoded, None)) is None:
             may_need_seeking = decoder.format == "mov" and source.size is None
             hint = "; an MP4 file whose index comes last cannot be read from a pipe" if may_need_seeking else ""
             raise ValueError(f"it holds no samples{hint}")
-        self.sr, self.n_channels, self.n_given = decoder.sr, decoder.n_channels, 0
+        frames: Iterator[Frame] = chain([first], decoded)
+        self.sr, self.n_channels = decoder.sr, decoder.n_channels
+        self.n_given = 0  # how many samples iterating has given
         stream, self._end = decoder.stream, decoder.stated_end
         if decoder.format == "ogg":
             ogg.check_first_page(source, decoder.first_position)
             granule = ogg.last_granule(source, decoder.first_position)
-            pre_skip = decoder.lead_in if decoder.codec == "opus" else 0  # which only its granules count
+            pre_skip = decoder.lead_in if decoder.codec == "opus" else 0  # Opus counts its lead-in in the granules
             self._end = None if granule is None else StatedEnd(seconds(granule, stream) - pre_skip)
-            frames = ogg.retime(chain([first], decoded), source, round(pre_skip * self.sr))
+            frames = ogg.retime(frames, source, round(pre_skip * self.sr))
         elif decoder.format == "avi":
-            frames = avi.retime(chain([first], decoded), source, decoder)
-        else:
-            frames = (frame for _, frame in chain([first], decoded))
-        samples, start = next(frames)
+            frames = avi.retime(frames, source, decoder)
+        samples, start, _ = next(frames)
         if start is None:
             start = round(seconds(stream.start_time, stream) * self.sr)
         self._frames = chain([Frame(samples, start)], frames)
@@ -90,7 +83,7 @@ class Track:
         self._origin = start  # time 0, in samples on the container's clock
         if (picture := picture_start(container)) is not None:
             self._origin = round(picture * self.sr)
-        elif not decoder.lead_in and (decoder.format != "mov" or decoder.is_fragmented):  # a whole MP4 always says
+        elif not decoder.lead_in and (decoder.format != "mov" or decoder.is_fragmented):  # a plain MP4 states it
             self._origin += _USUAL_DELAY.get(decoder.codec, 0)
         self.duration = None if self._end is None else max(0.0, self._end.seconds - self._origin / self.sr)
 
