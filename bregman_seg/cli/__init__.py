@@ -1,4 +1,8 @@
-"""The ``bregman-seg`` command. Its modules import the library inside functions, so that ``--help`` is instant."""
+"""The ``bregman-seg`` command, with a module for each subcommand.
+
+So that ``--help`` is instant, those modules import only `console` and `options` at the top. The others load NumPy and
+FFmpeg, and are imported when a subcommand runs.
+"""
 
 from collections.abc import Sequence
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""Results go to standard output; messages and progress to standard error."""
+"""The standard streams and signals. Results go to standard output; messages and progress go to standard error."""
 
 import os
 import signal
@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any
+from typing import Any, BinaryIO
 
 import typer
 
@@ -29,6 +29,17 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
+def announce(message: str, quiet: bool) -> None:
+    """Say what was done, unless asked to be quiet."""
+    if not quiet:
+        say(message)
+
+
+def count(number: int, noun: str) -> str:
+    """Return "1 label" or "2 labels"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def describe(fault: BaseException) -> str:
     """Return what went wrong, in the command line's terms."""
     if isinstance(fault, FileExistsError):
@@ -39,11 +50,12 @@ def describe(fault: BaseException) -> str:
 
 
 def reporting_faults(command: Callable[..., None]) -> Callable[..., None]:
-    """Make `command` end with one line and an exit status, where it would with a traceback."""
+    """Make bad input or an interruption end `command` with a message and an exit status, instead of a traceback."""
 
     @wraps(command)
     def run(**options: Any) -> None:
-        with warnings.catch_warnings(), _raising_on_termination():
+        # A second signal is ignored, so that it cannot cut the removal of unfinished files short.
+        with warnings.catch_warnings(), on_first_signal(_fatal_signals(), _terminate, ignore_later=True):
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             try:
                 command(**options)
@@ -60,29 +72,46 @@ def reporting_faults(command: Callable[..., None]) -> Callable[..., None]:
 
 
 class Terminated(KeyboardInterrupt):
-    """A signal asked the command to end; the argument is its number. It is cleaned up after as Ctrl-C is."""
+    """A signal, whose number is the argument, asked the command to end. Unfinished files are removed as for Ctrl-C."""
+
+
+def _terminate(number: int) -> None:
+    raise Terminated(number)
+
+
+def _fatal_signals() -> list[int]:
+    """Return the signals that would end the process at once, and that this thread is allowed to handle."""
+    if threading.current_thread() is not threading.main_thread():
+        return []
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    return [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
 
 
 @contextmanager
-def _raising_on_termination() -> Iterator[None]:
-    """Turn the signals that would end the process at once, and leave its unfinished files, into `Terminated`."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    is_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = [number for number in numbers if is_main_thread and signal.getsignal(number) == signal.SIG_DFL]
+def on_first_signal(numbers: list[int], action: Callable[[int], None], *, ignore_later: bool) -> Iterator[None]:
+    """Call `action` with the first of these signals to arrive. Later ones are ignored, or handled as before."""
+    before = {number: signal.getsignal(number) for number in numbers}
 
-    def handle_all(handler: Any) -> None:
-        for number in numbers:
+    def install(handlers: dict[int, Any]) -> None:
+        for number, handler in handlers.items():
             signal.signal(number, handler)
 
-    def terminate(number: int, frame: Any) -> None:
-        handle_all(signal.SIG_IGN)  # a second signal must not cut the cleaning short
-        raise Terminated(number)
+    def handle(number: int, frame: Any) -> None:
+        install(dict.fromkeys(numbers, signal.SIG_IGN) if ignore_later else before)
+        action(number)
 
-    handle_all(terminate)
+    install(dict.fromkeys(numbers, handle))
     try:
         yield
     finally:
-        handle_all(signal.SIG_DFL)
+        install(before)
+
+
+def standard_input() -> BinaryIO:
+    """Return standard input, unless it would wait for a keyboard."""
+    if sys.stdin is None or sys.stdin.isatty():
+        raise ValueError("Nothing is piped to standard input. Pipe audio in, or name a file.")
+    return sys.stdin.buffer
 
 
 def emit(content: bytes) -> bool:
@@ -120,7 +149,7 @@ def format_table(records: Sequence[dict[str, Any]], columns: Sequence[str]) -> b
 
 @contextmanager
 def showing_progress(title: str, *, quiet: bool) -> Iterator[Progress]:
-    """Yield ``progress(description, fraction)``: a bar on a terminal, a line now and then in a log, none if quick."""
+    """Yield ``progress(description, fraction)``: a bar on a terminal, or lines in a log. Quick work shows neither."""
     on_terminal = sys.stderr.isatty()
     began = time.monotonic()
     due = began + (_BAR_DELAY_SECONDS if on_terminal else _LOG_INTERVAL_SECONDS)

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Option
 
+import bregman_seg
 from bregman_seg.cli import options
-from bregman_seg.cli.console import emit, format_table, say
-from bregman_seg.cli.outputs import PAGE_EXTENSIONS, PICTURE_EXTENSIONS, Claims, count
+from bregman_seg.cli.console import count, emit, format_table, say
 from bregman_seg.cli.segment import summary
 
 _TITLE = "A synthesised ostinato"
@@ -23,15 +23,15 @@ def demo(
     force: options.Force = False,
 ) -> None:
     """Segment a synthesised piano ostinato, and draw the result."""
-    import bregman_seg
     from bregman_seg import io, metrics
-    from bregman_seg.io.audio.encode import AUDIO_FORMATS, audio_format
+    from bregman_seg.cli.outputs import AUDIO_EXTENSIONS, PAGE_EXTENSIONS, PICTURE_EXTENSIONS, Claims
+    from bregman_seg.io.audio.encode import audio_format
     from bregman_seg.io.labels.records import SEGMENT_COLUMNS, segment_records
 
     claims = Claims([], force)
     picture = claims.claim(plot or _unused_name(force), PICTURE_EXTENSIONS)
     page = report and claims.claim(report, PAGE_EXTENSIONS)
-    sound = audio and claims.claim(audio, [f".{name}" for name in AUDIO_FORMATS])
+    sound = audio and claims.claim(audio, AUDIO_EXTENSIONS)
 
     samples, sr, truth, true_onsets = bregman_seg.datasets.make_ostinato()
     found = bregman_seg.segment(samples, sr, n_states=len(set(truth.labels)))
@@ -41,9 +41,8 @@ def demo(
     say(f"{count(len(onsets), 'onset')}: F-measure {metrics.onset_f_measure(true_onsets, onsets):.2f}.")
 
     content = {"sr": sr, "segmentation": found, "onsets": onsets, "title": _TITLE}
-    bregman_seg.plot.save_figure(
-        bregman_seg.plot.result_figure(samples, reference=truth, **content), picture, overwrite=force
-    )
+    figure = bregman_seg.plot.result_figure(samples, reference=truth, **content)
+    bregman_seg.plot.save_figure(figure, picture, overwrite=force)
     say(f"Drew {picture}")
     if page:
         bregman_seg.plot.write_report(samples, page, overwrite=force, **content)

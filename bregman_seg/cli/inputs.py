@@ -2,48 +2,52 @@
 
 import os
 import shutil
-import sys
 import tempfile
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import typer
 
-from bregman_seg.cli.console import FAULTS, Progress, describe, say, showing_progress
+from bregman_seg.cli.console import FAULTS, Progress, describe, say, showing_progress, standard_input
+from bregman_seg.io import AudioReader
+from bregman_seg.io.atomic import naming_full_disk
+from bregman_seg.io.labels.formats import SUFFIXES
+from bregman_seg.io.names import AUDIO_SUFFIXES, numbered
 
 
-class Recording(NamedTuple):
-    """Where a recording is read, what the user calls it, and the stem of its outputs, unique in the batch."""
+class InputFile(NamedTuple):
+    """One recording that a command works on."""
 
-    path: str
-    title: str
-    name: str
+    path: str  # where it is read; for a pipe, this is a temporary copy
+    title: str  # what messages call it
+    name: str  # the stem of its outputs, unique in the batch
+    is_piped: bool = False
 
 
-class Batch:
+class InputBatch:
     """Recordings that succeed or fail one by one. `many` is whether the arguments could name several."""
 
-    def __init__(self, recordings: list[Recording], many: bool) -> None:
+    def __init__(self, recordings: list[InputFile], many: bool) -> None:
         self.recordings, self.many = recordings, many
-        self.failed: set[Recording] = set()
+        self.failed: set[InputFile] = set()
         self._all_read = False
 
-    def __iter__(self) -> Iterator[Recording]:
+    def __iter__(self) -> Iterator[InputFile]:
         return (recording for recording in self.recordings if recording not in self.failed)
 
     @contextmanager
-    def attempt(self, recording: Recording) -> Iterator[None]:
-        """Name a recording that fails, and carry on."""
+    def attempt(self, recording: InputFile) -> Iterator[None]:
+        """If the block fails on bad input, reject `recording` and carry on."""
         try:
             yield
         except FAULTS as fault:
             self.reject(recording, fault)
 
-    def together(self, work: Callable[[list[Recording], Progress], Any], *, quiet: bool) -> Any:
-        """Return ``work(recordings, progress)`` for all that can take part, or None if none can."""
+    def together(self, work: Callable[[list[InputFile], Progress], Any], *, quiet: bool) -> Any:
+        """Return ``work(recordings, progress)``, tried again without any recording that fails; None if all do."""
         while recordings := list(self):
             title = recordings[0].title if len(recordings) == 1 else f"{len(recordings)} recordings"
             try:
@@ -55,10 +59,16 @@ class Batch:
                     raise
         return None
 
-    def _find_culprits(self, recordings: list[Recording], fault: BaseException) -> None:
-        """Reject the recording that `fault` names, and at once all that cannot be read, so that one retry will do."""
-        from bregman_seg.io import AudioReader
+    def one_by_one(self, work: Callable[[InputFile, Progress], Any], *, quiet: bool) -> Iterator[tuple[InputFile, Any]]:
+        """Yield each recording with ``work(recording, progress)``, unless that fails."""
+        for recording in self:
+            with self.attempt(recording), showing_progress(recording.title, quiet=quiet) as progress:
+                result = work(recording, progress)
+            if recording not in self.failed:
+                yield recording, result
 
+    def _find_culprits(self, recordings: list[InputFile], fault: BaseException) -> None:
+        """Reject the recording that `fault` names. The first time, also reject all unreadable ones, to save retries."""
         named = [one for one in recordings if one.path in describe(fault)]
         if named:
             self.reject(max(named, key=lambda one: len(one.path)), fault)
@@ -68,8 +78,8 @@ class Batch:
                 with self.attempt(recording), AudioReader(recording.path) as reader:
                     deque(reader, maxlen=0)
 
-    def reject(self, recording: Recording, fault: BaseException) -> None:
-        """Name a recording with its fault, and leave it out from now on."""
+    def reject(self, recording: InputFile, fault: BaseException) -> None:
+        """Report the fault of a recording, and leave it out from now on."""
         message = describe(fault).replace(recording.path, recording.title)
         names_a_file = recording.title in message or (isinstance(fault, OSError) and fault.filename)
         say(f"error: {message}" if names_a_file else f"error: {recording.title}: {message}")
@@ -77,14 +87,12 @@ class Batch:
 
 
 @contextmanager
-def open_batch(arguments: Sequence[str], output_folders: Sequence[str | None] = ()) -> Iterator[Batch]:
+def open_batch(arguments: Sequence[str], output_folders: Sequence[str | None] = ()) -> Iterator[InputBatch]:
     """Yield the recordings, and end with a failing status if any failed.
 
     A pipe is first copied to a temporary file, as audio is read more than once. Folders are searched at every depth,
-    but for the `output_folders` that an earlier run may have filled.
+    except the `output_folders` that an earlier run may have filled.
     """
-    from bregman_seg.io.labels.formats import AUDIO_SUFFIXES
-
     skipped = {Path(folder).resolve() for folder in output_folders if folder}
     titles: dict[str, str] = {}
     for argument in arguments:
@@ -97,7 +105,7 @@ def open_batch(arguments: Sequence[str], output_folders: Sequence[str | None] = 
     with ExitStack() as copies:
         names = _unique_names([Path("stdin" if title == "-" else title) for title in titles.values()])
         recordings = [_recording(title, name, copies) for title, name in zip(titles.values(), names, strict=True)]
-        batch = Batch(recordings, len(arguments) > 1 or (arguments[0] != "-" and os.path.isdir(arguments[0])))
+        batch = InputBatch(recordings, len(arguments) > 1 or (arguments[0] != "-" and os.path.isdir(arguments[0])))
         yield batch
     if batch.failed:
         if batch.many:
@@ -118,24 +126,13 @@ def files_in(folder: str, extensions: Collection[str], skipped: Collection[Path]
 
 
 def label_files_in(folder: str) -> list[Path]:
-    """Return the label files at any depth, but for the notes that often lie among them."""
-    from bregman_seg.io.labels.formats import SUFFIXES
-
+    """Return the label files at any depth, except the notes that often come with a data set."""
     return [path for path in files_in(folder, SUFFIXES) if path.stem.upper() not in ("README", "LICENSE", "SOURCE")]
 
 
-def standard_input() -> BinaryIO:
-    """Return standard input, unless it would wait for a keyboard."""
-    if sys.stdin is None or sys.stdin.isatty():
-        raise ValueError("Nothing is piped to standard input. Pipe audio in, or name a file.")
-    return sys.stdin.buffer
-
-
-def _recording(title: str, name: str, copies: ExitStack) -> Recording:
+def _recording(title: str, name: str, copies: ExitStack) -> InputFile:
     if title != "-" and not Path(title).is_fifo():
-        return Recording(title, title, name)
-    from bregman_seg.io.atomic import naming_full_disk
-
+        return InputFile(title, title, name)
     path = os.path.join(copies.enter_context(tempfile.TemporaryDirectory()), name)
     with (
         naming_full_disk(f"The copy of the piped audio in {tempfile.gettempdir()}"),
@@ -143,13 +140,11 @@ def _recording(title: str, name: str, copies: ExitStack) -> Recording:
         open(path, "wb") as copy,
     ):
         shutil.copyfileobj(pipe, copy)
-    return Recording(path, "standard input" if title == "-" else title, name)
+    return InputFile(path, "standard input" if title == "-" else title, name, is_piped=True)
 
 
 def _unique_names(paths: list[Path]) -> list[str]:
     """Return the stems, with the folder, the extension or a number added to those that would collide."""
-    from bregman_seg.io.names import numbered
-
     groups: dict[str, list[Path]] = {}
     for path in paths:
         groups.setdefault(path.stem.casefold(), []).append(path)

@@ -10,12 +10,11 @@ from typing import Annotated, Any, BinaryIO
 
 from typer import Argument, Option
 
+import bregman_seg
 from bregman_seg.cli import options
-from bregman_seg.cli.console import emit, silence
-from bregman_seg.cli.inputs import standard_input
-from bregman_seg.cli.outputs import Claims, save
+from bregman_seg.cli.console import emit, on_first_signal, silence, standard_input
 
-_PIPE_BYTES = 1 << 20
+_PIPE_BYTES = 1 << 20  # the most that Linux allows by default; 12 s of 16-bit mono at 44.1 kHz
 
 
 def live(
@@ -71,12 +70,15 @@ def live(
         source = standard_input() if audio == "-" else resources.enter_context(open(audio, "rb"))
         _widen(source)
         resources.enter_context(_ending_on_signal(source))
+        from bregman_seg.cli.outputs import Claims, save  # slow, so it waits until the pipe and signals are ready
+
         Claims([model, None if audio == "-" else audio], force).claim_if_given(save_model)
         segmenter = options.make_segmenter(model, settings, online=True) if segments else None
         reader = resources.enter_context(_open(source, channel, sr, channels, encoding))
         streams = [] if segmenter is None else [segmenter.set_params(sr=reader.sr, channel=None).stream(learn=learn)]
         if onsets:
-            streams.append(_onset_stream(reader.sr, sensitivity))
+            detector = bregman_seg.ICASurpriseOnset.fast(reader.sr, online=True)
+            streams.append(detector.set_params(**options.given(sensitivity=sensitivity)).stream())
         try:
             for block in reader:
                 if not _print(stream.push(block) for stream in streams):
@@ -84,12 +86,6 @@ def live(
         finally:  # what came before a fault still counts
             _print(stream.flush() for stream in streams)
             save(segmenter, save_model, quiet)
-
-
-def _onset_stream(sr: float, sensitivity: float | None) -> Any:
-    from bregman_seg import ICASurpriseOnset
-
-    return ICASurpriseOnset.fast(sr, online=True, **options.given(sensitivity=sensitivity)).stream()
 
 
 def _open(source: BinaryIO, channel: int | None, sr: int | None, n_channels: int, encoding: str) -> Any:
@@ -129,27 +125,18 @@ def _widen(source: BinaryIO) -> None:
 def _ending_on_signal(source: BinaryIO) -> Iterator[None]:
     """Turn the first Ctrl-C, or a request to terminate, into the end of the input.
 
-    An exception could land halfway through a push. This way the streams finish as they do at any other end.
+    An exception could interrupt a stream halfway through a block. This way the streams finish as they usually do.
     """
-    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     stopped = False
 
-    def restore() -> None:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-    def stop(*_: Any) -> None:
+    def stop(number: int) -> None:
         nonlocal stopped
         stopped = True
-        restore()
         silence(source.fileno())
 
-    for number in before:
-        signal.signal(number, stop)
     try:
-        yield
+        with on_first_signal([signal.SIGINT, signal.SIGTERM], stop, ignore_later=False):
+            yield
     except ValueError:
-        if not stopped:  # or else it was the signal that cut the audio short
+        if not stopped:  # after a signal, audio that ends early is expected
             raise
-    finally:
-        restore()

@@ -1,22 +1,14 @@
 """``bregman-seg onsets``."""
 
+import itertools
 import sys
-from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
+import bregman_seg
 from bregman_seg.cli import options
-from bregman_seg.cli.console import showing_progress
-from bregman_seg.cli.inputs import open_batch
-from bregman_seg.cli.outputs import Claims, Clips, Pictures, announce, count, save
-from bregman_seg.cli.results import Results
-
-
-class Method(StrEnum):
-    FAST = "fast"
-    ICA = "ica"
-    PAPER = "paper"
+from bregman_seg.cli.console import Progress, announce, count
 
 
 def onsets(
@@ -37,7 +29,7 @@ def onsets(
     ] = None,
     online: Annotated[bool, Option("--online", help="Decide each onset from the past alone, as live does.")] = False,
     method: Annotated[
-        Method | None,
+        Literal["fast", "ica", "paper"] | None,
         Option(
             metavar="NAME",
             help="fast, which learns nothing; ica, which learns a basis and an HMM from the audio; or paper, Abdallah "
@@ -55,8 +47,9 @@ def onsets(
 
     A method that learns does so from each recording alone, or with --save-model from all of them together.
     """
+    from bregman_seg.cli.inputs import InputFile, open_batch
+    from bregman_seg.cli.outputs import AUDIO_EXTENSIONS, Claims, Clips, Pictures, Results, save
     from bregman_seg.io import write_clicks
-    from bregman_seg.io.audio.encode import AUDIO_FORMATS
     from bregman_seg.io.labels.records import ONSET_COLUMNS, Subject, onset_records
 
     if model is not None and save_model is not None:
@@ -66,20 +59,23 @@ def onsets(
         results = Results(batch, claims, output, format, Subject(ONSET_COLUMNS, channel=channel or 0))
         pictures = Pictures(batch, claims, plot, report, quiet)
         clip_files = Clips(batch, claims, clips, channel, quiet)
-        click_files = claims.claim_each(clicks, batch, [f".{name}" for name in AUDIO_FORMATS])
+        click_files = claims.claim_each(clicks, batch, AUDIO_EXTENSIONS)
         claims.claim_if_given(save_model)
         detector = _detector(model, options.given(method=method, online=online or None, random_state=seed))
         detector.set_params(channel=channel, **options.given(sensitivity=sensitivity))
-        if save_model is not None and batch.together(
-            lambda recordings, progress: detector.fit([one.path for one in recordings], progress=progress), quiet=quiet
-        ):
+
+        def learn(recordings: list[InputFile], progress: Progress) -> Any:
+            return detector.fit([one.path for one in recordings], progress=progress)
+
+        def detect(one: InputFile, progress: Progress) -> Any:
+            if method in ("ica", "paper") and save_model is None:
+                detector.fit(one.path, progress=progress)
+            return detector.detect(one.path, progress=progress)
+
+        if save_model is not None and batch.together(learn, quiet=quiet):
             save(detector, save_model, quiet)
-        for recording in batch:
+        for recording, found in batch.one_by_one(detect, quiet=quiet):
             with batch.attempt(recording):
-                with showing_progress(recording.title, quiet=quiet) as progress:
-                    if method in (Method.ICA, Method.PAPER) and save_model is None:
-                        detector.fit(recording.path, progress=progress)
-                    found = detector.detect(recording.path, progress=progress)
                 where = results.add(recording, onset_records(found.times, found.strengths))
                 announce(f"{recording.title}: {count(len(found.times), 'onset')}{where}", quiet)
                 clip_files.write(recording, _slices(found.times))
@@ -92,22 +88,16 @@ def onsets(
 
 
 def _detector(model: str | None, settings: dict[str, Any]) -> Any:
-    from bregman_seg import ICASurpriseOnset
-
+    kind = bregman_seg.ICASurpriseOnset
     if model is not None:
         if "method" in settings:
             raise ValueError("A saved model keeps the method that it was learned with: drop --method, or --model.")
-        return options.load_fitted(model, ICASurpriseOnset, settings)
-    makers = {
-        Method.FAST: ICASurpriseOnset.fast,
-        Method.ICA: ICASurpriseOnset,
-        Method.PAPER: ICASurpriseOnset.from_paper,
-    }
-    return makers[settings.pop("method", Method.FAST)](None).set_params(**{"random_state": 0} | settings)
+        return options.load_fitted(model, kind, settings)
+    make = {"fast": kind.fast, "ica": kind, "paper": kind.from_paper}[settings.pop("method", "fast")]
+    return make(None).set_params(**{"random_state": 0} | settings)
 
 
 def _slices(times: Any) -> Any:
     """Return the stretches from each onset to the next. The last runs on, and so its clip ends with the audio."""
-    from bregman_seg import Segmentation
-
-    return Segmentation(list(zip(times, [*times[1:], float(sys.maxsize)], strict=False)), ["onset"] * len(times))
+    intervals = list(itertools.pairwise([*times, float(sys.maxsize)]))
+    return bregman_seg.Segmentation(intervals, ["onset"] * len(times))

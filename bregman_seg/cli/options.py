@@ -1,29 +1,20 @@
 """The options that several commands share. Paths stay strings, as a Path forgets a leading ./ and a trailing /."""
 
-from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-import typer
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
+import bregman_seg
 
-class Format(StrEnum):
-    AUDACITY = "audacity"
-    LAB = "lab"
-    CSV = "csv"
-    JSON = "json"
-    TIMES = "times"
-    RAVEN = "raven"
-    TEXTGRID = "textgrid"
-    TEXTGRID_SHORT = "textgrid_short"
-    RTTM = "rttm"
-    JAMS = "jams"
-    TABLE = "table"
+# The keys of `io.labels.formats.FORMATS`, which is too slow to import for --help, and a table for the screen.
+Format = Literal[
+    "audacity", "lab", "csv", "json", "times", "raven", "textgrid", "textgrid_short", "rttm", "jams", "table"
+]
 
 
 def _check_n_states(value: str | None) -> str | None:
     if value is not None and value != "auto" and not (value.isdecimal() and int(value) > 0):
-        raise typer.BadParameter(f"must be a whole number from 1, or auto; got {value!r}.")
+        raise BadParameter(f"must be a whole number from 1, or auto; got {value!r}.")
     return value
 
 
@@ -112,10 +103,8 @@ def given(**options: Any) -> dict[str, Any]:
 
 
 def load_fitted(path: str, kind: type, settings: dict[str, Any]) -> Any:
-    """Return the model that --model names, which must be a `kind` and brings all its own `settings`."""
-    from bregman_seg import load_model
-
-    model: Any = load_model(path)
+    """Return the model that --model names. It must be a `kind`, and agree with any `settings` that the user gave."""
+    model = bregman_seg.load_model(path)
     if type(model) is not kind:
         raise ValueError(f"{path} holds a {type(model).__name__}; this command needs a {kind.__name__}.")
     if changed := [name for name, value in settings.items() if getattr(model, name) != value]:
@@ -126,8 +115,6 @@ def load_fitted(path: str, kind: type, settings: dict[str, Any]) -> Any:
 
 def make_segmenter(model: str | None, settings: dict[str, Any], *, online: bool) -> Any:
     """Return the Segmenter that --model names, or else a new, seeded one."""
-    from bregman_seg import Segmenter
-
     if model is not None:
-        return load_fitted(model, Segmenter, settings)
-    return Segmenter(online=online, **{"random_state": 0} | settings)
+        return load_fitted(model, bregman_seg.Segmenter, settings)
+    return bregman_seg.Segmenter(online=online, **{"random_state": 0} | settings)

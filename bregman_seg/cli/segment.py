@@ -1,21 +1,20 @@
 """``bregman-seg segment``."""
 
 import math
-from collections.abc import Callable, Iterator
+from functools import partial
 from statistics import median
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+import bregman_seg
 from bregman_seg.cli import options
-from bregman_seg.cli.console import Progress, say, showing_progress
-from bregman_seg.cli.inputs import Batch, Recording, open_batch
-from bregman_seg.cli.known import read_known
-from bregman_seg.cli.outputs import Claims, Clips, Pictures, announce, count, save
-from bregman_seg.cli.results import Results
+from bregman_seg.cli.console import Progress, announce, count, say
 
-Outcome = tuple[Recording, Any]  # a recording and its Segmentation
-BRIEF = 0.25  # seconds; the default typical duration is too coarse for marks that are shorter
+if TYPE_CHECKING:
+    from bregman_seg.cli.known import Marks
+
+_BRIEF_SECONDS = 0.25  # the default typical duration is too coarse for marks that are shorter than this
 
 
 def segment(
@@ -70,6 +69,9 @@ def segment(
 
     Several recordings share one model, so that a label means the same in all of them.
     """
+    from bregman_seg.cli.inputs import InputFile, open_batch
+    from bregman_seg.cli.known import read_known
+    from bregman_seg.cli.outputs import Claims, Clips, Pictures, Results, save
     from bregman_seg.io.labels.marks import Choice
     from bregman_seg.io.labels.reading import LabelFile
     from bregman_seg.io.labels.records import SEGMENT_COLUMNS, Subject, segment_records
@@ -84,11 +86,10 @@ def segment(
         raise ValueError("--save-model holds one model, and --separate learns several; drop one of them.")
     with open_batch(audio, [clips]) as batch:
         choice = Choice(label_column, tier, file_column)
-        given = read_known(known or [], batch, lambda path: LabelFile(path, choice, encoding))
-        marks = {recording: each.segmentation for recording, each in given.items()}
+        marks, mark_files = read_known(known or [], batch, lambda path: LabelFile(path, choice, encoding))
         if marks and typical_duration is None:
             settings |= _duration_of(marks, quiet)
-        claims = Claims([*(one.path for one in batch), *(str(each.path) for each in given.values()), model], force)
+        claims = Claims([*(one.path for one in batch), *mark_files, model], force)
         tier_name = None if tier is None or tier.isdecimal() else tier
         subject = Subject(SEGMENT_COLUMNS, band=(fmin or 0, fmax or math.inf), channel=channel or 0, tier=tier_name)
         results = Results(batch, claims, output, format, subject)
@@ -98,16 +99,18 @@ def segment(
         segmenter = options.make_segmenter(model, settings, online=online)
         segmenter.set_params(channel=channel, n_jobs=jobs)
 
-        def label(one: Recording, progress: Progress) -> Any:
+        def label(one: InputFile, progress: Progress) -> Any:
             if separate:
                 return segmenter.fit_predict(one.path, known_states=marks.get(one), progress=progress)
             return _listen(segmenter, one.path, progress) if online else segmenter.predict(one.path, progress=progress)
 
-        alone = model is not None or separate
-        outcomes = _one_by_one(label, batch, quiet) if alone else _together(segmenter, batch, marks, quiet)
+        if model is None and not separate:
+            outcomes = batch.together(partial(_label_together, segmenter, marks), quiet=quiet) or []
+        else:
+            outcomes = batch.one_by_one(label, quiet=quiet)
         for recording, found in outcomes:
             with batch.attempt(recording):
-                kept = _without_background(found, segmenter, recording) if drop_background else found
+                kept = _without_background(found, segmenter, recording.title) if drop_background else found
                 where = results.add(recording, segment_records(kept), found.intervals.max(initial=0))
                 announce(f"{recording.title}: {summary(kept)}{where}", quiet)
                 clip_files.write(recording, kept)
@@ -122,52 +125,37 @@ def summary(segmentation: Any) -> str:
     return f"{count(len(segmentation), 'segment')}, {count(len(set(segmentation.labels.tolist())), 'label')}"
 
 
-def _duration_of(marks: dict[Recording, Any], quiet: bool) -> dict[str, float]:
+def _duration_of(marks: "Marks", quiet: bool) -> dict[str, float]:
     """Return the typical duration as a setting, if the marked sounds are brief."""
     seconds = float(f"{median(length for each in marks.values() for length in each.durations):.2g}")
-    if seconds >= BRIEF:
+    if seconds >= _BRIEF_SECONDS:
         return {}
     announce(f"Using -d {seconds:g}, the typical length of a mark.", quiet)
     return {"typical_duration": seconds}
 
 
-def _together(segmenter: Any, batch: Batch, known: dict[Recording, Any], quiet: bool) -> list[Outcome]:
-    def learn(recordings: list[Recording], progress: Progress) -> list[Outcome]:
-        if lost := [one for one in known if one not in recordings]:
-            raise ValueError(
-                f"The examples marked in {lost[0].title} cannot be learned from; mend it, or leave it out."
-            )
-        known_states = [known.get(one) for one in recordings] if known else None
-        found = segmenter.fit_predict([one.path for one in recordings], known_states=known_states, progress=progress)
-        return list(zip(recordings, found, strict=True))
-
-    return batch.together(learn, quiet=quiet) or []
-
-
-def _one_by_one(label: Callable[[Recording, Progress], Any], batch: Batch, quiet: bool) -> Iterator[Outcome]:
-    for recording in batch:
-        with batch.attempt(recording), showing_progress(recording.title, quiet=quiet) as progress:
-            found = label(recording, progress)
-        if recording not in batch.failed:
-            yield recording, found
+def _label_together(segmenter: Any, marks: "Marks", recordings: list[Any], progress: Progress) -> list[tuple[Any, Any]]:
+    """Learn one model from all the recordings, and return each with its segments."""
+    if lost := [one for one in marks if one not in recordings]:
+        raise ValueError(f"The examples marked in {lost[0].title} cannot be learned from; mend it, or leave it out.")
+    known_states = [marks.get(one) for one in recordings] if marks else None
+    found = segmenter.fit_predict([one.path for one in recordings], known_states=known_states, progress=progress)
+    return list(zip(recordings, found, strict=True))
 
 
 def _listen(segmenter: Any, path: str, progress: Progress) -> Any:
-    """Return what a fitted `segmenter` says of a recording at the time, as it goes on learning."""
-    from bregman_seg import Segmentation
-    from bregman_seg.io import AudioReader
-
-    with AudioReader(path) as reader:
+    """Stream a recording through a fitted `segmenter`, which goes on learning, and return the labels that it gives."""
+    with bregman_seg.io.AudioReader(path) as reader:
         stream, events, n_samples = segmenter.set_params(sr=reader.sr).stream(), [], 0
         for block in reader:
             events += stream.push(block)
             n_samples += len(block)
             progress("Listening", n_samples / reader.sr / (reader.duration or math.inf))
-    return Segmentation.from_events(events + stream.flush())
+    return bregman_seg.Segmentation.from_events(events + stream.flush())
 
 
-def _without_background(segmentation: Any, segmenter: Any, recording: Recording) -> Any:
+def _without_background(segmentation: Any, segmenter: Any, title: str) -> Any:
     if segmenter.background_label_ is None:
-        say(f"warning: {recording.title}: no label is a background, so none is left out; --background asks for one.")
+        say(f"warning: {title}: no label is a background, so none is left out; --background asks for one.")
         return segmentation
     return segmentation.drop(segmenter.background_label_)

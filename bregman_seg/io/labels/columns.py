@@ -6,19 +6,8 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from bregman_seg.io.labels.formats import is_audio_name
-from bregman_seg.io.labels.marks import (
-    NO_COLUMN,
-    Choice,
-    Mark,
-    Tier,
-    listed,
-    make_mark,
-    number,
-    plain,
-    read_tier,
-    without_rounding_gaps,
-)
+from bregman_seg.io.labels.marks import NO_COLUMN, Choice, Mark, Tier, close_gaps, listed, make_mark, number, read_tier
+from bregman_seg.io.names import is_audio_name, plain
 
 MAX_CELLS = 100_000_000
 START_NAMES = ("start", "begin", "starttime", "begintime", "onset", "onsets", "from", "tmin", "xmin", "time", "times")
@@ -53,15 +42,14 @@ _CLOCK_FORMAT = re.compile(r"(hh:)?(mm:)?ss\.ms(ec)?")  # as in ELAN's "Begin Ti
 
 
 class Table(NamedTuple):
-    """Rows of cells, each as long as `names`, and where each stands in the file. An unnamed column's name is ""."""
+    """The cells of a label file, as text."""
 
-    names: list[str]
-    places: list[str]
-    rows: list[list[str]]
+    names: list[str]  # of the columns; "" for one without a name
+    rows: dict[str, list[str]]  # a cell for each column, under the row's place in the file, such as "line 3"
 
     def column(self, index: int) -> list[str]:
         """Return the cells of one column."""
-        return [row[index] for row in self.rows]
+        return [row[index] for row in self.rows.values()]
 
     def find(self, core: str) -> int | None:
         """Return the first column whose name, without its units, is `core`."""
@@ -79,17 +67,17 @@ def _core(name: str) -> str:
 
 
 def find_roles(names: Sequence[str]) -> dict[str, int]:
-    """Return the column of each role but the label's that `names` mention; none unless the start is among them."""
+    """Return the column that has each role of `_ROLES`, judging by its name. Without a start, return no roles."""
     cores, roles = [_core(name) for name in names], {}
     for role, synonyms in _ROLES.items():
-        ranked = [
+        ranked = [  # a column in seconds is preferred, and then the likelier name
             (bool(_OTHER_UNITS & {*words(names[column])}), synonyms.index(core), column)
             for column, core in enumerate(cores)
             if core in synonyms
         ]
         if ranked:
             roles[role] = min(ranked)[-1]
-    # Beside a duration, an offset is where a sound starts in its file, unless a start is named. Kaleidoscope has this.
+    # In a table with a duration and no start, as Kaleidoscope writes, "offset" is the start and not the end.
     if {"offset", "duration"} <= {*cores} and ("start" not in roles or cores[roles["start"]] == "time"):
         roles["start"] = cores.index("offset")
         roles.pop("end")
@@ -119,15 +107,12 @@ def read_rows(table: Table, roles: dict[str, int], choice: Choice) -> list[Mark]
     roles = {role: column for role, column in roles.items() if role != "recording"} | _file_role(table, roles, choice)
     if (column := table.find("tier")) is None:
         return _marks(table, roles, choice)
-    tiers: dict[str, Table] = {}
-    for place, row in zip(table.places, table.rows, strict=True):
-        tier = tiers.setdefault(row[column], Table(table.names, [], []))
-        tier.places.append(place)
-        tier.rows.append(row)
+    tables: dict[str, Table] = {}
+    for place, row in table.rows.items():
+        tables.setdefault(row[column], Table(table.names, {})).rows[place] = row
     roles |= {"tier": column}
-    return read_tier(
-        [Tier(name, True, True, partial(_marks, tier, roles, choice)) for name, tier in tiers.items()], choice
-    )
+    tiers = [Tier(name, True, True, partial(_marks, rows, roles, choice)) for name, rows in tables.items()]
+    return read_tier(tiers, choice)
 
 
 def _file_role(table: Table, roles: dict[str, int], choice: Choice) -> dict[str, int]:
@@ -141,12 +126,12 @@ def _file_role(table: Table, roles: dict[str, int], choice: Choice) -> dict[str,
 
 
 def _repeats_audio_names(table: Table, column: int) -> bool:
-    """Whether a column names recordings. With another file in every row, it more likely names each row's clip."""
+    """Whether a column names recordings. If every row has a different file, those are more likely the rows' clips."""
     return _holds_audio_names(table, column) and len({*table.column(column)}) < len(table.rows)
 
 
 def _holds_audio_names(table: Table, column: int) -> bool:
-    """Whether a column names files. One that is called "label" holds labels, though they be the names of samples."""
+    """Whether a column names audio files. One that is called "label" holds labels, even if they look like files."""
     may_name_files = table.names[column] and _singular(table.names[column]) not in ("label", "annotation")
     return bool(may_name_files) and all(map(is_audio_name, {*table.column(column)}))
 
@@ -154,28 +139,25 @@ def _holds_audio_names(table: Table, column: int) -> bool:
 def _marks(table: Table, roles: dict[str, int], choice: Choice) -> list[Mark]:
     """Return a mark for each row. A label is looked for only if it is needed: for stretches, and not for onsets."""
     if (unit := table.find("format")) is not None and "time" in words(table.names[unit]):  # Audition's markers
-        for place, cell in zip(table.places, table.column(unit), strict=True):
+        for place, cell in zip(table.rows, table.column(unit), strict=True):
             if cell.lower() != "decimal":
                 raise ValueError(f"{place}: its times are in {cell!r}, not in seconds; export them as decimal times")
-    marks = [
-        make_mark(place, {role: row[column] for role, column in roles.items()})
-        for place, row in zip(table.places, table.rows, strict=True)
-    ]
+    marks = [make_mark(place, {role: row[index] for role, index in roles.items()}) for place, row in table.rows.items()]
     if "duration" in roles:
-        marks = without_rounding_gaps(marks)
+        marks = close_gaps(marks)
     if choice.onsets or all(mark.end == mark.start for mark in marks):
         return marks
     if (column := _label_column(table, roles, marks, choice)) is None:
         return marks
-    return [mark._replace(label=plain(row[column])) for mark, row in zip(marks, table.rows, strict=True)]
+    return [mark._replace(label=plain(cell)) for mark, cell in zip(marks, table.column(column), strict=True)]
 
 
 def follow_each_other(starts: Sequence[str], ends: Sequence[str]) -> bool:
     """Whether two columns look like starts and ends: most of their stretches end about when the next one starts."""
     pairs = [(number(start), number(end)) for start, end in zip(starts, ends, strict=True)]
     stretches = sorted({(start, end) for start, end in pairs if start is not None and end is not None})
-    n_apart = sum(start <= end <= (later + later_end) / 2 for (start, end), (later, later_end) in pairwise(stretches))
-    return bool(stretches) and 2 * n_apart >= len(stretches) - 1
+    is_apart = [start <= end <= (later + later_end) / 2 for (start, end), (later, later_end) in pairwise(stretches)]
+    return bool(stretches) and is_apart.count(True) >= is_apart.count(False)
 
 
 def _label_column(table: Table, roles: dict[str, int], marks: list[Mark], choice: Choice) -> int | None:
@@ -201,9 +183,9 @@ def _label_column(table: Table, roles: dict[str, int], marks: list[Mark], choice
             return None  # there is a column for labels, and it is empty
     elif len(found := {*texts, *(c for c in usable if _singular(table.names[c]) in _NUMBERED_LABEL_NAMES)}) == 1:
         cells = table.column(column := found.pop())
-        if 2 * sum(map(bool, cells)) > len(cells):  # a column that is mostly empty holds remarks
+        if cells.count("") < len(cells) / 2:  # a column that is mostly empty holds remarks
             return column
-    shown = [name or f"{cell} ..." for name, cell in zip(table.names, table.rows[0], strict=True)]
+    shown = [name or f"{cell} ..." for name, cell in zip(table.names, table.rows[marks[0].place], strict=True)]
     raise ValueError(
         f"it is not clear which column holds the labels: {listed(shown)}. Give its name or number, or {NO_COLUMN!r}, "
         "with --label-column (in Python, label_column=)"
@@ -222,9 +204,10 @@ def _named_as_labels(table: Table, columns: list[int]) -> list[list[int]]:
 
 
 def _is_clear_choice(table: Table, ranks: list[list[int]]) -> bool:
-    """Whether the first of these columns has no rival. Its equals must say the same, as a species' code and name do.
+    """Whether the first column of the highest rank is clearly the one with the labels.
 
-    One of a lower rank is a rival if it is filled in for more rows, unless the first is called "label".
+    The others of that rank must group the rows in the same way, as a species' code and its name do. No column of a
+    lower rank may be filled in for more rows, unless the first is called "label".
     """
     best, *equals = (table.column(column) for column in ranks[0])
     n_distinct_rows = len(set(zip(best, *equals, strict=True)))
@@ -241,9 +224,9 @@ def _holds_text(table: Table, column: int) -> bool:
 
 
 def _holds_durations(cells: list[str], marks: list[Mark]) -> bool:
-    """Whether each cell is its row's duration, to the digits given. Whole numbers may be labels that happen to be."""
+    """Whether each cell is its row's duration, to the digits given. If all are whole numbers, they count as labels."""
     for cell, mark in zip(cells, marks, strict=True):
         decimals = len(re.split("[.,]", cell + ".")[1])
         if (value := number(cell)) is None or abs(value - (mark.end - mark.start)) > 1.5 * 0.1 ** max(2, decimals):
             return False
-    return any((number(cell) or 0) % 1 for cell in cells)
+    return any((number(cell) or 0) % 1 != 0 for cell in cells)

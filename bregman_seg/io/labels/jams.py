@@ -1,6 +1,7 @@
 """JAMS, the JSON Annotated Music Specification (Humphrey et al., 2014), and plain lists of records in JSON."""
 
 import json
+import re
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ from bregman_seg.io.labels.columns import Table, check_size, find_roles, read_ro
 from bregman_seg.io.labels.marks import Choice, Mark, Tier, make_mark, read_tier
 from bregman_seg.io.labels.records import Records, Subject, row_of
 
+SIGNATURE = re.compile(r'\s*(\[\s*[{\]]|\{\s*")')
 _JAMS_VERSION = "0.3.5"
 
 
@@ -30,8 +32,8 @@ def _read_records(records: list[dict[str, Any]], choice: Choice) -> list[Mark]:
     check_size(len(records), len(names))
     if not (roles := find_roles(names)) and records:
         raise ValueError('item 1: it has no "start" or "time"')
-    rows = [[_cell(record.get(name)) for name in names] for record in records]
-    return read_rows(Table(names, [f"item {count + 1}" for count in range(len(rows))], rows), roles, choice)
+    rows = {f"item {count}": [_cell(record.get(name)) for name in names] for count, record in enumerate(records, 1)}
+    return read_rows(Table(names, rows), roles, choice)
 
 
 def _tier(count: int, annotation: Any, choice: Choice) -> Tier:

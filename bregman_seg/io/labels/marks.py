@@ -2,10 +2,11 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from bregman_seg.io.names import plain
 
 _NUMBER = re.compile(r"(?:(?:(\d+):)?(\d+):)?([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?)(?: ?s)?", re.IGNORECASE)
 _MAX_LISTED = 40
@@ -13,45 +14,33 @@ NO_COLUMN = "none"
 
 
 class Mark(NamedTuple):
-    """A stretch, or a point if it ends where it starts.
+    """One row of a label file: a stretch of time, or a point if it ends where it starts."""
 
-    `place` is its line or item, for messages. `recording` is empty unless the file names one for each row.
-    """
-
-    place: str
+    place: str  # its line or item, for messages
     start: float
     end: float
     label: str
     confidence: float | None = None
-    recording: str = ""
+    recording: str = ""  # empty unless the file names one for each row
 
 
 @dataclass
 class Choice:
     """What to read from files that hold more than one set of labels.
 
-    Attributes
-    ----------
-    label_column, tier, file_column : str, int or None
-        A name, or a number from 1. A column may be `NO_COLUMN` too.
-    onsets : bool
-        Whether only the starts are wanted.
-    is_strict : bool
-        Whether a file must have the column or tier. If not, one that lacks it is read as if none had been given.
-    met, unmet : set of str, dict of str
-        Which of the first three some file had; and, for each that some file lacked, the fault.
+    Each of the first three options is a name, or a number from 1. A column may also be `NO_COLUMN`.
     """
 
     label_column: str | int | None = None
     tier: str | int | None = None
     file_column: str | int | None = None
-    onsets: bool = False
-    is_strict: bool = True
-    met: set[str] = field(default_factory=set)
-    unmet: dict[str, str] = field(default_factory=dict)
+    onsets: bool = False  # whether only the starts are wanted
+    is_strict: bool = True  # if not, a file that lacks the column or tier is read as if none had been asked for
+    met: set[str] = field(default_factory=set)  # the options that some file satisfied
+    unmet: dict[str, str] = field(default_factory=dict)  # for each option that some file did not satisfy, the reason
 
     def find(self, option: str, names: Sequence[str]) -> int | None:
-        """Return the place among `names` of what `option`, one of the first three attributes, asks for, if anything."""
+        """Return the index in `names` of the column or tier that the attribute `option` asks for, if it is set."""
         if (wanted := getattr(self, option)) is None:
             return None
         kind = option.rpartition("_")[2]
@@ -72,7 +61,7 @@ class Choice:
 
 
 class Tier(NamedTuple):
-    """One set of labels among several in a file. They are read only if it is chosen, so that no other can fail."""
+    """One of several sets of labels in a file. Only the chosen one is read, so a fault in another does no harm."""
 
     name: str
     has_stretches: bool
@@ -81,8 +70,8 @@ class Tier(NamedTuple):
 
 
 def number(cell: str) -> float | None:
-    """Read 1.5, 1,5, 1.5 s, 0:01.5 or 0:00:01.5."""
-    if len(cell) < 300 and cell.replace(".", "", 1).isdecimal():  # a short cut for nearly all cells
+    """Return the value of a cell such as "1.5", "1,5", "1.5 s", "0:01.5" or "0:00:01.5"; None if it is no number."""
+    if len(cell) < 300 and cell.replace(".", "", 1).isdecimal():  # the usual case, and too short to overflow
         return float(cell)
     if not (match := _NUMBER.fullmatch(cell)):
         return None
@@ -91,25 +80,33 @@ def number(cell: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def read_time(place: str, role: str, cell: str) -> float:
+    """Return the seconds in a cell, or refuse it in a message that gives its `place` and `role`."""
+    if (time := number(cell)) is None or time < 0:
+        raise ValueError(f"{place}: the {role} must be a number of 0 or more, got {cell[:40]!r}")
+    return time
+
+
+def end_after(start: float, duration: float) -> float:
+    """Return the end of a stretch. It is rounded, so that 0.1 + 0.2 meets a start at 0.3."""
+    return max(start, round(start + duration, 9))
+
+
 def make_mark(place: str, cells: dict[str, str]) -> Mark:
     """Return the mark that has these cells: a start, and any of end, duration, label, confidence and recording."""
-    times = {}
-    for role in ("start", "end", "duration"):
-        if role in cells:
-            if (time := number(cells[role])) is None or time < 0:
-                raise ValueError(f"{place}: the {role} must be a number of 0 or more, got {cells[role][:40]!r}")
-            times[role] = time
-    start = times["start"]
-    # The rounding lets 0.1 + 0.2 meet a start at 0.3.
-    end = times.get("end", max(start, round(start + times["duration"], 9)) if times.get("duration") else start)
+    start = end = read_time(place, "start", cells["start"])
+    if "end" in cells:
+        end = read_time(place, "end", cells["end"])
+    elif "duration" in cells and (duration := read_time(place, "duration", cells["duration"])):
+        end = end_after(start, duration)
     if end < start:
         raise ValueError(f"{place}: it ends at {end:g} s, before its start at {start:g} s")
     confidence = number(cells["confidence"]) if "confidence" in cells else None
     return Mark(place, start, end, plain(cells.get("label", "")), confidence, cells.get("recording", ""))
 
 
-def without_rounding_gaps(marks: list[Mark]) -> list[Mark]:
-    """Close the gaps of a millisecond that come of rounding a start and a duration apart."""
+def close_gaps(marks: list[Mark]) -> list[Mark]:
+    """Close the gaps of one millisecond that arise when starts and durations are rounded separately."""
     starts = {(mark.recording, mark.start) for mark in marks}
 
     def end_of(mark: Mark) -> float:
@@ -118,11 +115,6 @@ def without_rounding_gaps(marks: list[Mark]) -> list[Mark]:
         return later if is_rounded and (mark.recording, later) in starts else mark.end
 
     return [mark._replace(end=end_of(mark)) for mark in marks]
-
-
-def plain(label: str) -> str:
-    """Return the one spelling of `label` that all the ways of typing its accents and spaces share."""
-    return unicodedata.normalize("NFC", label.strip().replace("\N{NO-BREAK SPACE}", " "))
 
 
 def listed(names: Sequence[str]) -> str:

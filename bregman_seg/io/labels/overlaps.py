@@ -9,7 +9,7 @@ from bregman_seg.io.labels.marks import Mark
 
 JOINER = "+"
 MAX_AT_ONCE = 100
-SLIP_SECONDS = 0.05  # about what a hand misses a boundary by
+SLIP_SECONDS = 0.05  # about how far off a boundary is when it is placed by hand
 
 
 class Piece(NamedTuple):
@@ -26,10 +26,9 @@ class Piece(NamedTuple):
 
 
 def pieces_of(marks: Sequence[Mark]) -> list[Piece]:
-    """Return the pieces that stretches, in order of their starts, cut time into. Where none overlap, one is each.
+    """Cut time into pieces at the edges of `marks`, which are stretches in order of their starts.
 
-    Two marks that cross by a slip, or have one label, meet in the middle of their overlap. Any other overlap is real,
-    and is a piece of its own.
+    Two marks whose overlap is a slip (see `_is_slip`) meet in its middle. Any other overlap is a piece of its own.
     """
     if all(before.end <= after.start for before, after in pairwise(marks)):
         return [Piece(mark.start, mark.end, (mark,)) for mark in marks]
@@ -39,15 +38,12 @@ def pieces_of(marks: Sequence[Mark]) -> list[Piece]:
     for start, end, covering in _cut(marks):
         piece = Piece(start, end, [marks[index] for index in covering])
         # A mark inside another of the same label adds no boundary.
-        if covering & previous and piece.labels == pieces[-1].labels and _goes_on(marks, covering & previous, piece):
+        continuing = {marks[index].label for index in covering & previous}
+        if continuing and sorted(continuing) == piece.labels == pieces[-1].labels:
             piece = piece._replace(start=pieces.pop().start)
         pieces.append(piece)
         previous = covering
     return pieces
-
-
-def _goes_on(marks: Sequence[Mark], continuing: set[int], piece: Piece) -> bool:
-    return {marks[index].label for index in continuing} == {*piece.labels}
 
 
 def _without_slips(marks: Sequence[Mark]) -> list[Mark]:
@@ -66,7 +62,7 @@ def _without_slips(marks: Sequence[Mark]) -> list[Mark]:
 
 
 def _is_slip(earlier: Mark, later: Mark) -> bool:
-    """Whether the end of one mark reaches a little into the next: by under half of either, so that both stay."""
+    """Whether two marks overlap by under half of either, and do so briefly or have the same label."""
     overlap = earlier.end - later.start
     is_slight = overlap < min(earlier.end - earlier.start, later.end - later.start) / 2
     return is_slight and (round(overlap, 9) <= SLIP_SECONDS or earlier.label == later.label)

@@ -3,33 +3,23 @@
 import json
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bregman_seg.io.labels import rttm, textgrid
-from bregman_seg.io.labels.formats import EXTENSIONS, is_audio_name, pair_names, recording_stem
-from bregman_seg.io.labels.jams import read_json
+from bregman_seg.io.labels.formats import FORMATS, detect_format
 from bregman_seg.io.labels.marks import Choice, Mark, listed
 from bregman_seg.io.labels.overlaps import JOINER, pieces_of
-from bregman_seg.io.labels.table import read_table
+from bregman_seg.io.names import is_audio_name, pair_names, recording_stem
 from bregman_seg.parameters import check_option
 from bregman_seg.segmentation import Segmentation
 
 MAX_BYTES = 256 << 20
 NOT_RECORDINGS = "If those are no recordings, pass --file-column none (in Python, file_column=)."
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
-_JSON_SIGNATURE = re.compile(r'\s*(\[\s*[{\]]|\{\s*")')
-_READERS: dict[str, Callable[[str, Choice], list[Mark]]] = {
-    "json": read_json,
-    "jams": read_json,
-    "rttm": rttm.read_rttm,
-    "textgrid": textgrid.read_textgrid,
-    "textgrid_short": textgrid.read_textgrid,
-}  # all other formats are tables
 
 
 def read_labels(
@@ -124,24 +114,17 @@ def read_onsets(
 
 
 class LabelFile:
-    """The rows of a label file, by recording.
-
-    Attributes
-    ----------
-    recordings : list of str
-        The recordings that its rows name, or just "" if they name none.
-    is_empty, has_stretches : bool
-        Whether it has no rows, and whether any row has a duration.
-    """
+    """The rows of a label file, by recording. `recordings` lists those that the rows name, or just "" if none do."""
 
     def __init__(self, path: Any, choice: Choice, encoding: str = "utf-8", format: str | None = None) -> None:
         self.path = path
         if format is not None:
-            check_option(format, "format", EXTENSIONS)
+            check_option(format, "format", FORMATS)
         self._marks: dict[str, list[Mark]] = {}
         with self._naming_faults():
             text = _read_text(path, encoding)
-            for mark in _READERS.get(format or _format_of(path, text), read_table)(text, choice):
+            read = (FORMATS[format] if format else detect_format(path, text)).read
+            for mark in read(text, choice):
                 self._marks.setdefault(mark.recording, []).append(mark)
             if "" in self._marks and len(self._marks) > 1:
                 raise ValueError(f"{self._marks[''][0].place}: it names no recording, and other rows do")
@@ -151,7 +134,7 @@ class LabelFile:
         self.has_stretches = any(mark.end > mark.start for marks in self._marks.values() for mark in marks)
 
     def pick(self, recording: Any) -> str:
-        """Return what the file calls the recording that a user asked for, or its only one."""
+        """Return the file's own name for the `recording` that a user asked for. None asks for its only recording."""
         if self.recordings == [""] or (recording is None and len(self.recordings) == 1):
             return self.recordings[0]
         if not (found := pair_names([] if recording is None else [str(recording)], self.recordings, f"in {self.path}")):
@@ -162,7 +145,7 @@ class LabelFile:
         return found[str(recording)]
 
     def is_about(self, audio: Any) -> bool:
-        """Whether a file of one recording may be used for `audio`: it is named after that, or names no other file."""
+        """Whether this file of one recording suits `audio`: it is named after it, or its rows name no other audio."""
         name = self.recordings[0]
         return not is_audio_name(name) or any(
             pair_names([str(audio)], [each], "") for each in (name, recording_stem(self.path))
@@ -173,7 +156,7 @@ class LabelFile:
         return np.array([mark.start for mark in self._marks.get(recording, [])], dtype=float)
 
     def segments(self, recording: str) -> Segmentation:
-        """Return a recording's segments."""
+        """Return the segments of a recording's rows. Points among them are left out, with a warning."""
         marks = self._marks.get(recording, [])
         points = [mark for mark in marks if mark.end == mark.start]
         with self._naming_faults():
@@ -188,12 +171,12 @@ class LabelFile:
             )
         labels = [piece.labels for piece in pieces]
         confidences = [mark.confidence for piece in pieces for mark in piece.marks]
-        is_sure = pieces and all(value is not None and 0 <= value <= 1 for value in confidences)
+        has_confidences = pieces and all(value is not None and 0 <= value <= 1 for value in confidences)
         overlaps = [len(names) > 1 for names in labels]
         return Segmentation(
             [(piece.start, piece.end) for piece in pieces],
             _typed([JOINER.join(filter(None, names)) for names in labels]),
-            [min(mark.confidence or 0 for mark in piece.marks) for piece in pieces] if is_sure else None,
+            [min(mark.confidence or 0 for mark in piece.marks) for piece in pieces] if has_confidences else None,
             overlaps=overlaps if any(overlaps) else None,
         )
 
@@ -214,7 +197,7 @@ class LabelFile:
 
 
 def without_overlaps(segmentation: Segmentation) -> Segmentation:
-    """Return the segments that have one name. Labels that were names only for the sake of the others are integers."""
+    """Leave out the segments in which labels overlap. If a name such as "1+2" had made integers text, undo that."""
     if segmentation.overlaps is None:
         return segmentation
     alone = ~segmentation.overlaps
@@ -237,9 +220,3 @@ def _read_text(path: Any, encoding: str) -> str:
         return content.decode(encoding if marked == "utf-8" else marked)
     except LookupError:
         raise ValueError(f"there is no text encoding named {encoding!r}") from None
-
-
-def _format_of(path: Any, text: str) -> str:
-    signatures = {"textgrid": textgrid.SIGNATURE, "rttm": rttm.SIGNATURE, "json": _JSON_SIGNATURE}
-    found = (format for format, signature in signatures.items() if signature.match(text))
-    return next(found, Path(path).suffix[1:].lower())

@@ -11,35 +11,19 @@ Records = Sequence[dict[str, Any]]
 SEGMENT_COLUMNS = ("start", "end", "label")
 ONSET_COLUMNS = ("time",)
 ONE_CELL = str.maketrans("\t\r\n", "   ")  # keeps a label in its place in a tab-separated line
-# What a spreadsheet would run. Apostrophes count in, so that one can always be taken off again.
+# Text that a spreadsheet would run as a formula. Leading apostrophes match too, so that escaping can always be undone.
 _FORMULA = re.compile(r"'*(?:\s*[=+@-]|[\t\r])")
 
 
 class Subject(NamedTuple):
-    """What records are about, beyond their own values. Each format takes what it has a place for.
+    """What a set of records is about. Each format writes those of these details that it has a place for."""
 
-    Attributes
-    ----------
-    columns : sequence of str
-        The keys of a record. They head a table that has no rows, and tell onsets from segments.
-    recording : str
-        The name of the recording.
-    duration : float
-        Its length in seconds, or 0 if that is not known.
-    band : (float, float) or None
-        The lowest and highest frequency that was listened to, in Hz.
-    channel : int
-        The channel that was listened to, counted from 0.
-    tier : str or None
-        The name of the tier.
-    """
-
-    columns: Sequence[str]
-    recording: str = ""
-    duration: float = 0.0
-    band: tuple[float, float] | None = None
-    channel: int = 0
-    tier: str | None = None
+    columns: Sequence[str]  # the keys of a record; they head a table that has no rows, and tell onsets from segments
+    recording: str = ""  # its name
+    duration: float = 0.0  # of the recording, in seconds; 0 if that is not known
+    band: tuple[float, float] | None = None  # the lowest and highest frequency that was analysed, in Hz
+    channel: int = 0  # the one that was analysed, counted from 0
+    tier: str | None = None  # the name to give the tier
 
     @property
     def holds_onsets(self) -> bool:
@@ -51,9 +35,8 @@ def segment_records(segmentation: Segmentation) -> Records:
     """Return one dictionary for each segment."""
     if not isinstance(segmentation, Segmentation):
         raise TypeError(f"segmentation must be a Segmentation, got {type(segmentation).__name__}.")
-    columns = dict(
-        zip(SEGMENT_COLUMNS, [*segmentation.intervals.T.tolist(), segmentation.labels.tolist()], strict=True)
-    )
+    starts, ends = segmentation.intervals.T.tolist()
+    columns = {"start": starts, "end": ends, "label": segmentation.labels.tolist()}
     if segmentation.confidences is not None:
         columns["confidence"] = segmentation.confidences.round(6).tolist()
     if segmentation.origin is not None:
@@ -87,6 +70,11 @@ def row_of(record: dict[str, Any]) -> tuple[float, float, int | str]:
 def visible(label: int | str) -> int | str:
     """Return `label`, or a name for a blank one, in the formats where a blank means that there is no segment."""
     return label if str(label).strip() else "unnamed"
+
+
+def quoted(text: str) -> str:
+    """Return `text` in double quotes, with any inside it doubled."""
+    return '"' + text.replace('"', '""') + '"'
 
 
 def as_text_cell(value: Any) -> Any:

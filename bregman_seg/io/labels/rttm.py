@@ -6,7 +6,7 @@ and one more. Older files lack the last one or two.
 
 import re
 
-from bregman_seg.io.labels.marks import Choice, Mark, make_mark, without_rounding_gaps
+from bregman_seg.io.labels.marks import Choice, Mark, close_gaps, make_mark
 from bregman_seg.io.labels.records import Records, Subject, row_of
 
 SIGNATURE = re.compile(r"(?:\s|;;[^\r\n]*+)*+(SPEAKER|SPKR-INFO)[ \t][^\r\n]*<NA>")
@@ -34,7 +34,7 @@ def read_rttm(text: str, choice: Choice) -> list[Mark]:
             raise ValueError(f"line {count}: expected RTTM's SPEAKER and its nine other fields, got {line[:80]!r}")
         cells = {role: "" if field in (None, _NOTHING) else field for role, field in turn.groupdict().items()}
         marks.append(make_mark(f"line {count}", cells))
-    return without_rounding_gaps(marks)
+    return close_gaps(marks)
 
 
 def format_rttm(records: Records, subject: Subject) -> str:

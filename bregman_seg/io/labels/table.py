@@ -8,17 +8,8 @@ from collections.abc import Iterator
 from itertools import filterfalse, islice
 from typing import NamedTuple
 
-from bregman_seg.io.labels.columns import (
-    END_NAMES,
-    START_NAMES,
-    Table,
-    check_seconds,
-    check_size,
-    find_roles,
-    follow_each_other,
-    read_rows,
-    words,
-)
+from bregman_seg.io.labels import columns
+from bregman_seg.io.labels.columns import END_NAMES, START_NAMES, Table, follow_each_other, words
 from bregman_seg.io.labels.marks import Choice, Mark, number
 from bregman_seg.io.labels.raven import is_selection_table, selections
 from bregman_seg.io.labels.records import from_text_cell
@@ -41,34 +32,36 @@ def read_table(text: str, choice: Choice) -> list[Mark]:
     if delimiter == " ":
         body = _with_spaces_in_labels(body, names, roles)
     width = len(names) or max([len(roles), *(len(cells) for _, cells in body)])
-    check_size(len(body), width)
-    table = Table(names or [""] * width, [f"line {line}" for line, _ in body], [cells for _, cells in body])
-    for place, cells in zip(table.places, table.rows, strict=True):
+    columns.check_size(len(body), width)
+    table = Table(names or [""] * width, {f"line {line}": cells for line, cells in body})
+    for place, cells in table.rows.items():
         if len(cells) > width:
             raise _too_wide(place, len(cells), width, delimiter)
         cells += [""] * (width - len(cells))
     if delimiter in ",;" or is_selection_table(table):  # the formats in which `as_text_cell` is written
-        table = table._replace(rows=[list(map(from_text_cell, cells)) for cells in table.rows])
+        table = Table(table.names, {place: list(map(from_text_cell, cells)) for place, cells in table.rows.items()})
     if names:
         roles = _with_unnamed_end(table, roles)
         table = _without_blank_times(table, roles)
     elif "end" in roles and choice.label_column is None:
         _check_unnamed_columns(table, delimiter, choice)
     _check_decimal_marks(table, roles)
-    marks = read_rows(table, roles, choice)
+    marks = columns.read_rows(table, roles, choice)
     return selections(table, marks) if is_selection_table(table) else marks
 
 
 def _without_blank_times(table: Table, roles: dict[str, int]) -> Table:
-    """Leave out rows that only name a recording with no events, as DCASE's do. Reaper's points end where they start."""
-    places, rows = [], []
-    for place, cells in zip(table.places, table.rows, strict=True):
+    """Give Reaper's points, whose end is blank, their start as the end; and drop rows that only name a recording.
+
+    DCASE's tables have such a row for each recording without events.
+    """
+    rows = {}
+    for place, cells in table.rows.items():
         if table.names[0] == "#" and "end" in roles:
             cells[roles["end"]] = cells[roles["end"]] or cells[roles["start"]]
         if not ("recording" in roles and cells[roles["recording"]] == "".join(cells)):
-            places.append(place)
-            rows.append(cells)
-    return Table(table.names, places, rows)
+            rows[place] = cells
+    return Table(table.names, rows)
 
 
 def _too_wide(place: str, n_cells: int, width: int, delimiter: str) -> ValueError:
@@ -83,7 +76,7 @@ def _check_unnamed_columns(table: Table, delimiter: str, choice: Choice) -> None
     filled = [column for column in range(2, len(table.names)) if any(table.column(column))]
     starts, ends = table.column(0), table.column(1)
     if len(filled) <= 1:
-        # Tony's notes have a time, a pitch and a duration. Their starts are still good onsets.
+        # The pitch annotator Tony exports a time, a pitch and a duration. Those are no segments, but are good onsets.
         has_names = filled and not all(map(_is_fraction, table.column(filled[0])))
         if not (has_names or choice.onsets or follow_each_other(starts, ends)):
             raise ValueError("its second column does not seem to hold ends; name the columns in a header")
@@ -95,7 +88,7 @@ def _check_unnamed_columns(table: Table, delimiter: str, choice: Choice) -> None
         follow_each_other(starts, ends) or (has_fractions and _are_windows(starts, ends))
     )
     if may_have_decimal_commas or is_ragged or not are_times:
-        place = next(place for place, row in zip(table.places, table.rows, strict=True) if row[filled[-1]])
+        place = next(place for place, row in table.rows.items() if row[filled[-1]])
         raise _too_wide(place, filled[-1] + 1, 3, delimiter)
 
 
@@ -106,15 +99,15 @@ def _are_windows(starts: list[str], ends: list[str]) -> bool:
 
 
 def _check_decimal_marks(table: Table, roles: dict[str, int]) -> None:
-    columns, seen = [roles[role] for role in ("start", "end") if role in roles], set[str]()
-    for place, cells in zip(table.places, table.rows, strict=True):
-        seen.update(mark for column in columns for mark in ".," if mark in cells[column])
+    of_times, seen = [roles[role] for role in ("start", "end") if role in roles], set[str]()
+    for place, cells in table.rows.items():
+        seen.update(mark for column in of_times for mark in ".," if mark in cells[column])
         if len(seen) > 1:
             raise ValueError(f"{place}: times mix '.' and ','; use one decimal mark, and none between thousands")
 
 
 def _with_unnamed_end(table: Table, roles: dict[str, int]) -> dict[str, int]:
-    """Take the column after the start for the end, if no name claims that and its times fit."""
+    """If no column is named as the end or the duration, take the one after the start for the end, if its times fit."""
     start, after = roles["start"], roles["start"] + 1
     if {"end", "duration"} & {*roles} or after == len(table.names) or after in roles.values():
         return roles
@@ -123,9 +116,10 @@ def _with_unnamed_end(table: Table, roles: dict[str, int]) -> dict[str, int]:
 
 
 def _with_spaces_in_labels(body: list[_Row], names: list[str], roles: dict[str, int]) -> list[_Row]:
-    """Join the words at the end of each row into one label, unless a column of fractions stands before or after it.
+    """In a table that is separated by spaces, join the words at the end of each row into one label.
 
-    After it, they must be probabilities: "section 1.2" is a label.
+    They stay apart if the first or the last of them is a column of decimal numbers. The last counts as one only if no
+    number in it exceeds 1, as with probabilities, because "section 1.2" is a label.
     """
     last = len(names) - 1 if names else len(roles)
     if last in roles.values():
@@ -174,7 +168,7 @@ def _unquote(cell: str) -> str:
 
 
 def _count_numbers(cells: list[str]) -> int:
-    return sum(number(cell) is not None for cell in cells)
+    return len([cell for cell in cells if number(cell) is not None])
 
 
 def _is_fraction(cell: str) -> bool:
@@ -190,17 +184,17 @@ def _is_comment(row: _Row) -> bool:
 
 
 def _fit(text: str, delimiter: str) -> tuple[int, int]:
-    """How well `delimiter` cuts the first rows: how many get two times (or names of times), and how many get one."""
-    ones = twos = 0
+    """Score `delimiter` by how many of the first rows it gives two times (or names of times), and then at least one."""
+    n_times = []
     try:
         for _, cells in islice(filterfalse(_is_comment, _split(text, delimiter)), _ROWS_TO_JUDGE):
-            whole = delimiter == "," and len(cells) == 2 and number(",".join(cells)) is not None
+            may_be_one_number = delimiter == "," and len(cells) == 2 and number(",".join(cells)) is not None
+            n_numbers = min(_count_numbers(cells), 1 if may_be_one_number else 2)
             n_names = 0 if delimiter == " " or len(cells) < 2 else len(_names_of_times(cells))
-            found = min(_count_numbers(cells), 2 - whole) or n_names
-            ones, twos = ones + (found > 0), twos + (found > 1)
+            n_times.append(n_numbers or n_names)
     except ValueError:
-        ones, twos = ones + 1, twos + 1  # this delimiter's own fault is reported if it wins
-    return twos, ones
+        n_times.append(2)  # the faulty row counts in its favour, so that the fault is reported if this delimiter wins
+    return len([n for n in n_times if n >= 2]), len([n for n in n_times if n >= 1])
 
 
 def _layout(all_rows: list[_Row], delimiter: str) -> tuple[list[str], dict[str, int], list[_Row]]:
@@ -212,9 +206,9 @@ def _layout(all_rows: list[_Row], delimiter: str) -> tuple[list[str], dict[str, 
         if _count_numbers(names) or (delimiter == " " and len(names) > len(below)):
             continue  # a title
         try:
-            roles = find_roles(names)
+            roles = columns.find_roles(names)
             if not roles and delimiter != " " and len(names) > 1:
-                check_seconds(names[:2])
+                columns.check_seconds(names[:2])
         except ValueError as error:
             raise ValueError(f"line {line}: {error}") from None
         if roles and (len(names) > 1 or len(below) == 1):
@@ -242,7 +236,7 @@ def _is_numbered_header(row: _Row, delimiter: str) -> bool:
 
 
 def _is_remark(row: _Row, start: int) -> bool:
-    """Whether a row is a comment. One whose first cell is a name, such as "#1", and whose start follows, is not."""
+    """Whether a row below the header is a comment. One that has a name such as "#1" and then a start time is data."""
     is_named = start > 0 and not re.match(r"#(\s|$)", row.cells[0]) and _count_numbers(row.cells[start : start + 1])
     return _is_comment(row) and not is_named
 
@@ -250,4 +244,4 @@ def _is_remark(row: _Row, start: int) -> bool:
 def _is_data(cells: list[str]) -> bool:
     """Whether a row holds times, even mistyped or missing ones, and so must not be skipped as a title."""
     spoilt = re.fullmatch(r"|.*\d.*|nan|inf|n/?a|\?+|#.*", cells[0], re.IGNORECASE) and _count_numbers(cells[1:2])
-    return bool(_count_numbers(cells[:1]) or spoilt or sum(map(_is_fraction, cells)) > 1)
+    return bool(_count_numbers(cells[:1]) or spoilt or len(list(filter(_is_fraction, cells))) > 1)

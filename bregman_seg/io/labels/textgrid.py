@@ -9,14 +9,16 @@ import re
 from collections.abc import Iterator
 
 from bregman_seg.io.labels.marks import Choice, Mark, Tier, make_mark, read_tier
-from bregman_seg.io.labels.records import Records, Subject, row_of, visible
+from bregman_seg.io.labels.records import Records, Subject, quoted, row_of, visible
 
 SIGNATURE = re.compile(r'\s*(File type *= *)?"ooTextFile')
+_FILE_HEADER = 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n'
+_INDENT = "    "
 _TOKEN = re.compile(r'"(?P<text>(?:[^"]|"")*+)"|!.*|\[[^]\n]*+]|(?P<number>[-+.\d][^\s"!]*)|[^\s"=]+')
 
 
 class _Values:
-    """The values of a file, in order."""
+    """Reads the numbers and quoted texts of a file in order. `place` is the line of the latest one, for messages."""
 
     def __init__(self, text: str) -> None:
         self._text, self._position, self._line = text, 0, 1
@@ -24,7 +26,6 @@ class _Values:
 
     @property
     def place(self) -> str:
-        """The line of the latest value."""
         return f"line {self._line}"
 
     def text(self) -> str:
@@ -61,9 +62,10 @@ def read_textgrid(text: str, choice: Choice) -> list[Mark]:
     if not SIGNATURE.match(text):
         raise ValueError('line 1: this is not a TextGrid as Praat\'s "Save as text file" writes it')
     values = _Values(re.sub(r"\r\n?", "\n", text))
-    if (kind := (values.text(), values.text())[1]) != "TextGrid":
+    _, kind = values.text(), values.text()
+    if kind != "TextGrid":
         raise ValueError(f"{values.place}: it holds a Praat {kind}, not a TextGrid")
-    values.time(), values.time()
+    values.time(), values.time()  # the span of the file
     tiers = [_tier(values) for _ in range(values.count())]
     values.check_ended()
     return read_tier(tiers, choice)
@@ -71,7 +73,7 @@ def read_textgrid(text: str, choice: Choice) -> list[Mark]:
 
 def _tier(values: _Values) -> Tier:
     has_intervals, name = values.text() == "IntervalTier", values.text()
-    values.time(), values.time()
+    values.time(), values.time()  # the span of the tier
     rows = []
     for _ in range(values.count()):
         start, place = values.time(), values.place
@@ -86,37 +88,31 @@ def format_textgrid(records: Records, subject: Subject, *, short: bool = False) 
     rows = [(round(start, 6), round(end, 6), str(visible(label))) for start, end, label in map(row_of, records)]
     first = min([0, *(start for start, _, _ in rows)])
     last = max([round(subject.duration, 6), *(end for _, end, _ in rows)]) or 1  # Praat needs some length
-    kind, noun, name = (
-        ("TextTier", "points", "onsets") if subject.holds_onsets else ("IntervalTier", "intervals", "labels")
-    )
     entries: list[dict[str, float | str]]
     if subject.holds_onsets:  # a tier has at most one point at a time
+        kind, noun, name = "TextTier", "points", "onsets"
         entries = [{"number": time, "mark": label} for time, _, label in sorted(set(rows))]
     else:
+        kind, noun, name = "IntervalTier", "intervals", "labels"
         entries = [{"xmin": start, "xmax": end, "text": label} for start, end, label in _tiling(rows, first, last)]
 
-    def line(depth: int, key: str, value: float | str) -> str:
-        if isinstance(value, str):
-            shown = '"' + value.replace('"', '""') + '"'
-        else:
-            shown = f"{value:.6f}".rstrip("0").rstrip(".")
-        return shown + "\n" if short else f"{'    ' * depth}{key} = {shown} \n"
+    def block(depth: int, fields: dict[str, float | str], *headings: str) -> str:
+        """Return the lines of `fields` under their nested `headings`. The short format has only the values."""
+        if short:
+            return "".join(f"{_spelled(value)}\n" for value in fields.values())
+        above = [f"{_INDENT * level}{title}:\n" for level, title in enumerate(headings, depth - len(headings))]
+        return "".join(above + [f"{_INDENT * depth}{key} = {_spelled(value)} \n" for key, value in fields.items()])
 
-    def heading(depth: int, title: str) -> str:
-        return "" if short else f"{'    ' * depth}{title}:\n"
-
-    parts = ['File type = "ooTextFile"\nObject class = "TextGrid"\n\n', line(0, "xmin", first), line(0, "xmax", last)]
-    parts += ["<exists>\n" if short else "tiers? <exists> \n", line(0, "size", 1)]
-    parts += [
-        heading(0, "item []"),
-        heading(1, "item [1]"),
-        line(2, "class", kind),
-        line(2, "name", subject.tier or name),
-    ]
-    parts += [line(2, "xmin", first), line(2, "xmax", last), line(2, f"{noun}: size", len(entries))]
-    for count, entry in enumerate(entries, 1):
-        parts += [heading(2, f"{noun} [{count}]"), *(line(3, key, value) for key, value in entry.items())]
+    span: dict[str, float | str] = {"xmin": first, "xmax": last}
+    tier = {"class": kind, "name": subject.tier or name, **span, f"{noun}: size": len(entries)}
+    parts = [_FILE_HEADER, block(0, span), "<exists>\n" if short else "tiers? <exists> \n", block(0, {"size": 1})]
+    parts += [block(2, tier, "item []", "item [1]")]
+    parts += [block(3, entry, f"{noun} [{count}]") for count, entry in enumerate(entries, 1)]
     return "".join(parts)
+
+
+def _spelled(value: float | str) -> str:
+    return quoted(value) if isinstance(value, str) else f"{value:.6f}".rstrip("0").rstrip(".")
 
 
 def _tiling(rows: list[tuple[float, float, str]], first: float, last: float) -> Iterator[tuple[float, float, str]]:

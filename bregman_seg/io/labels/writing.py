@@ -1,88 +1,15 @@
 """Write segments and onsets in any of the label formats."""
 
-import csv
-import io
-import json
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-from bregman_seg.io.atomic import atomic_write
-from bregman_seg.io.labels.formats import label_format, recording_stem
-from bregman_seg.io.labels.jams import format_jams
-from bregman_seg.io.labels.raven import format_raven
-from bregman_seg.io.labels.records import (
-    ONE_CELL,
-    ONSET_COLUMNS,
-    SEGMENT_COLUMNS,
-    Records,
-    Subject,
-    as_text_cell,
-    onset_records,
-    row_of,
-    segment_records,
-)
-from bregman_seg.io.labels.rttm import format_rttm
-from bregman_seg.io.labels.textgrid import format_textgrid
+from bregman_seg.io.labels.formats import write_records
+from bregman_seg.io.labels.records import ONSET_COLUMNS, SEGMENT_COLUMNS, Subject, onset_records, segment_records
+from bregman_seg.io.names import recording_stem
 from bregman_seg.parameters import check_number
 from bregman_seg.segmentation import Segmentation
 
 
-def _label_track(records: Records, subject: Subject) -> str:
-    """Audacity's tab-separated lines, in which an onset is a point label."""
-    rows = map(row_of, records)
-    return "".join(f"{start:.6f}\t{end:.6f}\t{str(label).translate(ONE_CELL)}\n" for start, end, label in rows)
-
-
-def _times(records: Records, subject: Subject) -> str:
-    return "".join(f"{row_of(record)[0]:.6f}\n" for record in records)
-
-
-def _csv(records: Records, subject: Subject) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(name for record in records for name in record)) or subject.columns)
-    writer.writeheader()
-    writer.writerows({name: _cell(value) for name, value in record.items()} for record in records)
-    return text.getvalue()
-
-
-def _cell(value: Any) -> Any:
-    return f"{value:.6f}" if isinstance(value, float) else as_text_cell(value)
-
-
-def _json(records: Records, subject: Subject) -> str:
-    lines = (json.dumps(record, ensure_ascii=False, allow_nan=False) for record in records)
-    return "[" + ",".join(f"\n  {line}" for line in lines) + "\n]\n"
-
-
-_FORMATTERS: dict[str, Callable[[Records, Subject], str]] = {
-    "audacity": _label_track,
-    "lab": _label_track,
-    "csv": _csv,
-    "json": _json,
-    "times": _times,
-    "raven": format_raven,
-    "textgrid": format_textgrid,
-    "textgrid_short": partial(format_textgrid, short=True),
-    "rttm": format_rttm,
-    "jams": format_jams,
-}
-
-
-def format_records(records: Records, format: str, subject: Subject) -> bytes:
-    """Return the UTF-8 content of a file."""
-    return _FORMATTERS[format](records, subject).encode(errors="replace")
-
-
-def write_records(records: Records, subject: Subject, path: Any, format: str | None, overwrite: bool) -> None:
-    """Write `records` atomically."""
-    content = format_records(records, label_format(path, format), subject)
-    with atomic_write(path, overwrite=overwrite) as file:
-        file.write(content)
-
-
 def _subject(columns: Any, path: Any, recording: Any, duration: Any, band: Any, tier: Any) -> Subject:
-    """Return the checked details that a user gave."""
     if band is not None:
         if not isinstance(band, tuple | list) or len(band) != 2:
             raise TypeError(f"band must be (low, high), in Hz; got {band!r}.")
