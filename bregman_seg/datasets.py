@@ -60,7 +60,7 @@ class Recording(NamedTuple):
     onsets: np.ndarray
 
 
-class _Sound(NamedTuple):
+class _Stretch(NamedTuple):
     label: str
     seconds: float
     voice: _Voice | None = None
@@ -69,7 +69,7 @@ class _Sound(NamedTuple):
 def make_ostinato(*, sr: int = 22050, n_repeats: int = 2, noise: float = 3e-4, random_state: Any = 0) -> Recording:
     """Synthesise a piano-like bar of seven different notes and a rest, played several times.
 
-    A bar lasts about 4.4 s and has 8 labels: ``"silence"``, and note names such as ``"A4"``.
+    It returns a `Recording`. A bar lasts about 4.4 s and has 8 labels: ``"silence"``, and note names such as ``"A4"``.
 
     Parameters
     ----------
@@ -82,10 +82,6 @@ def make_ostinato(*, sr: int = 22050, n_repeats: int = 2, noise: float = 3e-4, r
     random_state : int, RandomState or None, default=0
         Seeds timing, loudness and noise. The sounds and their labels are the same for every seed.
 
-    Returns
-    -------
-    Recording
-
     Examples
     --------
     >>> make_ostinato().segmentation.labels[:4].tolist()
@@ -93,18 +89,14 @@ def make_ostinato(*, sr: int = 22050, n_repeats: int = 2, noise: float = 3e-4, r
     """
     notes = [(53, 0.6), (60, 0.45), (69, 0.45), (64, 0.6), (74, 0.45), (67, 0.45), (58, 0.8)]
     bar = [_note(_piano, pitch, seconds) for pitch, seconds in notes]
-    return _perform([*bar, _Sound(SILENCE, 0.6)], 0.03, sr, n_repeats, noise, random_state)
+    return _perform([*bar, _Stretch(SILENCE, 0.6)], 0.03, sr, n_repeats, noise, random_state)
 
 
 def make_violin(*, sr: int = 22050, n_repeats: int = 2, noise: float = 3e-4, random_state: Any = 0) -> Recording:
     """Synthesise a fast bowed line with vibrato, soft attacks and uneven timing, played several times.
 
     A phrase has 24 notes of about 0.16 s on 9 pitches, labelled by name, and then a short ``"silence"``.
-    The parameters are those of `make_ostinato`.
-
-    Returns
-    -------
-    Recording
+    The parameters, and the `Recording` that is returned, are as for `make_ostinato`.
 
     Examples
     --------
@@ -113,18 +105,14 @@ def make_violin(*, sr: int = 22050, n_repeats: int = 2, noise: float = 3e-4, ran
     """
     pitches = [69, 72, 76, 81, 76, 72, 71, 74, 77, 74, 71, 68, 64, 68, 71, 74, 72, 76, 81, 77, 76, 74, 71, 69]
     phrase = [_note(_violin, pitch, 0.16) for pitch in pitches]
-    return _perform([*phrase, _Sound(SILENCE, 0.32)], 0.12, sr, n_repeats, noise, random_state)
+    return _perform([*phrase, _Stretch(SILENCE, 0.32)], 0.12, sr, n_repeats, noise, random_state)
 
 
 def make_scene(*, sr: int = 22050, n_repeats: int = 3, noise: float = 2e-3, random_state: Any = 0) -> Recording:
     """Synthesise an office: a telephone, keys, a door and a cough, with pauses between them.
 
     A round lasts about 7 s and has each of ``"phone"``, ``"keys"``, ``"door"`` and ``"cough"`` once.
-    The parameters are those of `make_ostinato`.
-
-    Returns
-    -------
-    Recording
+    The parameters, and the `Recording` that is returned, are as for `make_ostinato`.
 
     Examples
     --------
@@ -132,10 +120,10 @@ def make_scene(*, sr: int = 22050, n_repeats: int = 3, noise: float = 2e-3, rand
     ['cough', 'door', 'keys', 'phone', 'silence']
     """
     events = [
-        _Sound("phone", 1.2, _phone),
-        _Sound("keys", 0.8, partial(_burst, centre=6000, octaves=0.35, decay=0.6)),
-        _Sound("door", 0.6, partial(_burst, centre=130, octaves=0.8, decay=0.25)),
-        _Sound("cough", 0.5, partial(_burst, centre=900, octaves=0.6, decay=0.25)),
+        _Stretch("phone", 1.2, _phone),
+        _Stretch("keys", 0.8, partial(_burst, centre=6000, octaves=0.35, decay=0.6)),
+        _Stretch("door", 0.6, partial(_burst, centre=130, octaves=0.8, decay=0.25)),
+        _Stretch("cough", 0.5, partial(_burst, centre=900, octaves=0.6, decay=0.25)),
     ]
     return _perform(_with_pauses(events, 1.0), 0.2, sr, n_repeats, noise, random_state)
 
@@ -144,20 +132,16 @@ def make_drum_loop(*, sr: int = 22050, n_repeats: int = 4, noise: float = 3e-4, 
     """Synthesise a bar of eight drum strokes at 120 beats a minute, played several times.
 
     Each ``"kick"``, ``"snare"`` or ``"hat"`` segment runs to the next stroke, 0.25 s later.
-    The parameters are those of `make_ostinato`.
-
-    Returns
-    -------
-    Recording
+    The parameters, and the `Recording` that is returned, are as for `make_ostinato`.
 
     Examples
     --------
     >>> make_drum_loop().onsets[:3].round(2).tolist()
     [0.3, 0.55, 0.8]
     """
-    kick = _Sound("kick", 0.25, _kick)
-    snare = _Sound("snare", 0.25, partial(_burst, centre=1200, octaves=1.0, decay=0.07))
-    hat = _Sound("hat", 0.25, partial(_burst, centre=8000, octaves=0.3, decay=0.05))
+    kick = _Stretch("kick", 0.25, _kick)
+    snare = _Stretch("snare", 0.25, partial(_burst, centre=1200, octaves=1.0, decay=0.07))
+    hat = _Stretch("hat", 0.25, partial(_burst, centre=8000, octaves=0.3, decay=0.05))
     return _perform([kick, hat, snare, hat, kick, kick, snare, hat], 0.0, sr, n_repeats, noise, random_state)
 
 
@@ -165,22 +149,18 @@ def make_bird_song(*, sr: int = 32000, n_repeats: int = 6, noise: float = 2e-3, 
     """Synthesise a finch-like motif of whistled and buzzed syllables, sung several times.
 
     A motif lasts about 1.2 s. Its syllables ``"a"`` to ``"e"`` last 60 to 140 ms, with ``"silence"`` between them.
-    The parameters are those of `make_ostinato`.
-
-    Returns
-    -------
-    Recording
+    The parameters, and the `Recording` that is returned, are as for `make_ostinato`.
 
     Examples
     --------
     >>> "".join(label for label in make_bird_song(n_repeats=2).segmentation.labels if label != "silence")
     'aabcdeaabcde'
     """
-    a = _Sound("a", 0.06, partial(_whistle, start=1700, end=1300, n_harmonics=3))
-    b = _Sound("b", 0.12, partial(_whistle, start=2600, end=3600, n_harmonics=1))
-    c = _Sound("c", 0.14, partial(_whistle, start=620, end=620, n_harmonics=12))
-    d = _Sound("d", 0.08, partial(_whistle, start=6800, end=5200, n_harmonics=1))
-    e = _Sound("e", 0.11, partial(_burst, centre=4200, octaves=0.25, decay=0.5))
+    a = _Stretch("a", 0.06, partial(_whistle, start=1700, end=1300, n_harmonics=3))
+    b = _Stretch("b", 0.12, partial(_whistle, start=2600, end=3600, n_harmonics=1))
+    c = _Stretch("c", 0.14, partial(_whistle, start=620, end=620, n_harmonics=12))
+    d = _Stretch("d", 0.08, partial(_whistle, start=6800, end=5200, n_harmonics=1))
+    e = _Stretch("e", 0.11, partial(_burst, centre=4200, octaves=0.25, decay=0.5))
     motif = [*_with_pauses([a, a, b, c, d], 0.06), *_with_pauses([e], 0.35)]
     return _perform(motif, 0.06, sr, n_repeats, noise, random_state)
 
@@ -231,12 +211,12 @@ def harmonic_templates(notes: Sequence[str], frequencies: ArrayLike, *, n_harmon
 
 
 def _perform(
-    pattern: list[_Sound], unevenness: float, sr: int, n_repeats: int, noise: float, random_state: Any
+    pattern: list[_Stretch], unevenness: float, sr: int, n_repeats: int, noise: float, random_state: Any
 ) -> Recording:
     """Play `pattern` after a short silence, stretching each sound by up to the fraction `unevenness`."""
     sr = check_integer(sr, "sr", MIN_SR, MAX_SR)
     noise = check_number(noise, "noise", 0, 1)
-    sounds = [_Sound(SILENCE, 0.3), *pattern * check_integer(n_repeats, "n_repeats", 1, MAX_REPEATS)]
+    sounds = [_Stretch(SILENCE, 0.3), *pattern * check_integer(n_repeats, "n_repeats", 1, MAX_REPEATS)]
     rng = check_random_state(random_state)
     # Timing is drawn first, so that a seed gives the same performance at every sample rate.
     seconds = np.array([sound.seconds for sound in sounds]) * (1 + unevenness * rng.uniform(-1, 1, len(sounds)))
@@ -257,14 +237,14 @@ def _perform(
     return Recording(samples, sr, Segmentation(intervals, [sound.label for sound in sounds]), onsets)
 
 
-def _note(instrument: Callable[..., np.ndarray], pitch: int, seconds: float) -> _Sound:
+def _note(instrument: Callable[..., np.ndarray], pitch: int, seconds: float) -> _Stretch:
     """The sound of the MIDI note `pitch`."""
     name = f"{_NOTE_NAMES[pitch % 12]}{pitch // 12 - 1}"
-    return _Sound(name, seconds, partial(instrument, hz=440 * 2 ** ((pitch - 69) / 12)))
+    return _Stretch(name, seconds, partial(instrument, hz=440 * 2 ** ((pitch - 69) / 12)))
 
 
-def _with_pauses(sounds: list[_Sound], seconds: float) -> list[_Sound]:
-    return [each for sound in sounds for each in (sound, _Sound(SILENCE, seconds))]
+def _with_pauses(sounds: list[_Stretch], seconds: float) -> list[_Stretch]:
+    return [each for sound in sounds for each in (sound, _Stretch(SILENCE, seconds))]
 
 
 def _rise(t: np.ndarray, seconds: float) -> np.ndarray:

@@ -37,8 +37,8 @@ class Segmentation:
     origin : pandas.Timestamp, optional
         The date of time 0, for a series with a time index.
     overlaps : array-like of bool of shape (n_segments,), optional
-        Which segments stand for several labels at once, as `read_labels` gives them where rows overlap. As
-        ``known_states`` they teach nothing. They do not count in ``==``.
+        Which segments stand for several labels at once, as `read_labels` gives them where rows overlap. Such
+        segments are ignored in ``known_states``. These flags are not compared by ``==``.
 
     Examples
     --------
@@ -53,7 +53,7 @@ class Segmentation:
     labels: np.ndarray
     confidences: np.ndarray | None = None
     origin: Any = None
-    overlaps: np.ndarray | None = field(default=None, init=False)  # a note on a label file, and no part of a model file
+    overlaps: np.ndarray | None = field(default=None, init=False)  # `init=False` keeps it out of model files
 
     def __init__(
         self, intervals: Any, labels: Any, confidences: Any = None, origin: Any = None, *, overlaps: Any = None
@@ -94,10 +94,6 @@ class Segmentation:
         centered : bool, default=False
             Whether `times` are the middles of the frames, as those of `STFT.frame_times` are. The segments then
             start at 0 and change halfway between two frames.
-
-        Returns
-        -------
-        Segmentation
 
         Examples
         --------
@@ -147,7 +143,7 @@ class Segmentation:
         return self.intervals[:, 1] - self.intervals[:, 0]
 
     def labels_at(self, times: Any, *, fill: Any = None) -> np.ndarray:
-        """Return the label at each of `times`. A segment holds its start, and only the last one its end too.
+        """Return the labels at `times`, in their shape. A segment includes its start; the last one, its end too.
 
         Parameters
         ----------
@@ -156,10 +152,6 @@ class Segmentation:
         fill : int or str, optional
             What a time outside every segment gets; by default -1 among integers and None among names, which is how
             ``known_states`` marks the unknown.
-
-        Returns
-        -------
-        ndarray of the shape of `times`
 
         Examples
         --------

@@ -8,6 +8,7 @@ import numpy as np
 from bregman_seg.parameters import check_number
 
 ROUNDING_SECONDS = 1e-9  # times closer than this differ by rounding alone
+_FINE_SECONDS = 1e6  # up to here, float64 seconds are exact to the nanosecond
 
 
 def has_time_index(table: Any) -> bool:
@@ -19,10 +20,11 @@ def has_time_index(table: Any) -> bool:
 
 
 def seconds_since(origin: Any, dates: Any) -> np.ndarray:
-    """Return the seconds from a timestamp to one date or many. Counted in nanoseconds, 293 years would overflow."""
+    """Return the seconds from the timestamp `origin` to one date or many."""
     import pandas as pd
 
     index = pd.DatetimeIndex(dates if np.ndim(dates) else [dates])
+    # Nanoseconds are subtracted separately, because a count of them overflows after 292 years.
     coarse = (index.as_unit("us") - origin.as_unit("us")).to_numpy() / np.timedelta64(1, "s")
     return np.reshape(coarse + (index.nanosecond.to_numpy() - origin.nanosecond) / 1e9, np.shape(dates))
 
@@ -30,12 +32,12 @@ def seconds_since(origin: Any, dates: Any) -> np.ndarray:
 def dates_at(origin: Any, intervals: np.ndarray) -> tuple[Any, Any]:
     """Return the starts and ends of `intervals`, in seconds since the timestamp `origin`, as dates.
 
-    They are counted in nanoseconds where those can be had: float64 seconds hold them for some ten days, and pandas only
-    from 1677 to 2262. Otherwise they are counted in microseconds, which float64 seconds hold for a century.
+    The dates are in nanoseconds if possible: float64 seconds are that exact for about ten days, and pandas has such
+    dates only from 1677 to 2262. Otherwise they are in microseconds, to which float64 seconds are exact for a century.
     """
     import pandas as pd
 
-    is_fine = pd.Timestamp.min.year < origin.year < pd.Timestamp.max.year and np.all(np.abs(intervals) < 1e6)
+    is_fine = pd.Timestamp.min.year < origin.year < pd.Timestamp.max.year and np.all(np.abs(intervals) < _FINE_SECONDS)
     unit, per_second = ("ns", 1e9) if is_fine else ("us", 1e6)
     starts, ends = np.rint(intervals.T * per_second).astype(np.int64).astype(f"timedelta64[{unit}]")
     return origin.as_unit(unit) + pd.TimedeltaIndex(starts), origin.as_unit(unit) + pd.TimedeltaIndex(ends)
@@ -67,7 +69,7 @@ def _seconds_and_origin(times: Any) -> tuple[np.ndarray, float | None, Any]:
 def frame_edges(
     times: Any, n_frames: int, hop_seconds: float | None, duration: float | None, centered: bool
 ) -> tuple[np.ndarray, Any]:
-    """Return where each frame that lies before `duration` starts and the last one ends, and the date of time 0."""
+    """Return the n + 1 edges, in seconds, of the n frames that start before `duration`, and the date of time 0."""
     if hop_seconds is not None:
         hop_seconds = check_number(hop_seconds, "hop_seconds", above=True)
         times = np.arange(n_frames) * hop_seconds if times is None else times

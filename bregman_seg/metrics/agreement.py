@@ -1,10 +1,10 @@
-"""Measures on the sparse table of how much each pair of labels coincides. None visits every pair of labels."""
+"""Measures of agreement on a sparse contingency table. They stay fast with thousands of labels."""
 
 from typing import Any
 
 import numpy as np
 
-_TAIL = 12  # standard deviations; the probability beyond is under 1e-15
+_TAIL = 12  # the standard deviations at which a hypergeometric sum is cut off; the probability beyond is under 1e-15
 
 
 def contingency(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray | None = None) -> Any:
@@ -63,7 +63,7 @@ def best_pairing(table: Any) -> float:
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
     table = table if table.shape[0] <= table.shape[1] else table.T  # the solver's work grows with the rows
-    # Each row gets a column of its own, which stands for no partner. A cost of 0 would be no edge.
+    # Each row gets an extra column that stands for having no partner. Costs stay above 0, which would mean no edge.
     ceiling = 2 * table.data.max()
     costs = coo_array((ceiling - table.data, (table.row, table.col)), shape=table.shape)
     graph = hstack([costs, ceiling * eye_array(table.shape[0])], format="csr")

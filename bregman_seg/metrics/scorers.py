@@ -29,8 +29,8 @@ class Scorer:
     metric : callable, default=ami
         ``metric(reference, estimate, **metric_params)``, greater where better.
     live : bool, default=False
-        Score what a stream says at the time, learning as it goes, instead of ``predict``. Each recording goes through
-        its own copy of the fitted estimator.
+        Score the labels that a stream gives while it learns, instead of those of ``predict``. Each recording goes
+        through its own copy of the fitted estimator.
     cold_start : bool, default=False
         With `live`, start each recording from an unfitted clone.
     lag : int, default=0
@@ -120,12 +120,12 @@ class Scorer:
         elif is_path(recording):
             recording = np.load(recording, mmap_mode="r")
         stream = estimator.stream(learn=True, lag=self.lag)
-        said, rest = stream.push(recording), stream.flush()
-        if not isinstance(said, list):
-            return np.concatenate([part for part in (said, rest) if len(part)])
+        pushed, flushed = stream.push(recording), stream.flush()
+        if not isinstance(pushed, list):  # a model gives frame labels, where an audio estimator gives events
+            return np.concatenate([part for part in (pushed, flushed) if len(part)])
         if self.metric is onset_f_measure:
-            return np.array([event.time for event in said + rest if event.kind != "end"])
-        return Segmentation.from_events(said + rest)
+            return np.array([event.time for event in pushed + flushed if event.kind != "end"])
+        return Segmentation.from_events(pushed + flushed)
 
     def __repr__(self) -> str:
         options = {"live": self.live, "cold_start": self.cold_start, "lag": self.lag, "hop_seconds": self.hop_seconds}

@@ -12,8 +12,9 @@ from bregman_seg.parameters import check_number
 from bregman_seg.segmentation import Segmentation, check_onsets
 from bregman_seg.timeline import ROUNDING_SECONDS
 
-_POINTS_PER_SEGMENT = 50
-_MAX_POINTS = 200_000
+ONSET_WINDOW_SECONDS = 0.05  # the usual tolerance, and mir_eval's default
+_POINTS_PER_SEGMENT = 50  # `ami` samples this often in a median segment, so a boundary is placed within 2% of one
+_MAX_POINTS = 200_000  # this bounds its time and memory
 
 
 def ami(reference: Any, estimate: Any) -> float:
@@ -24,10 +25,6 @@ def ami(reference: Any, estimate: Any) -> float:
     reference, estimate : Segmentation or array-like of shape (n_frames,)
         Both segmentations, or both labels of the same frames. Segmentations are sampled 50 times in the reference's
         median segment, at 200,000 points at the most.
-
-    Returns
-    -------
-    float
 
     Examples
     --------
@@ -45,17 +42,12 @@ def ami(reference: Any, estimate: Any) -> float:
 
 
 def matched_accuracy(reference: Any, estimate: Any) -> float:
-    """The share of time labelled right, once the two sets of labels are paired one to one in the best way.
+    """The share of time labelled right, from 0 to 1, once the two sets of labels are best paired one to one.
 
     Parameters
     ----------
     reference, estimate : Segmentation or array-like of shape (n_frames,)
         Both segmentations, or both labels of the same frames.
-
-    Returns
-    -------
-    float
-        From 0 to 1.
 
     Examples
     --------
@@ -94,7 +86,7 @@ def boundary_f_measure(reference: Any, estimate: Any, *, window: float | None = 
     window = boundary_window(reference) if window is None else check_number(window, "window")
     start, end = reference.intervals[0, 0], reference.intervals[-1, 1]
     found = _changes(estimate)
-    # An estimate that starts late or stops early has a change there, unless it only rounds the ends differently.
+    # An estimate that starts late or stops early has a change there, unless that is within `window` of the end.
     outer = np.append(estimate.intervals[:1, 0], estimate.intervals[-1:, 1])
     found = np.append(found[(start < found) & (found < end)], outer[(start + window < outer) & (outer < end - window)])
     return onset_f_measure(_changes(reference), found, window=window)
@@ -111,7 +103,7 @@ def boundary_window(reference: Segmentation) -> float:
     return float(np.median(reference.durations)) / 5
 
 
-def onset_f_measure(reference: Any, estimate: Any, *, window: float = 0.05) -> float:
+def onset_f_measure(reference: Any, estimate: Any, *, window: float = ONSET_WINDOW_SECONDS) -> float:
     """The F-measure of onset times, each matched to at most one other by mir_eval.
 
     Parameters
