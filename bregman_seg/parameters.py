@@ -1,8 +1,7 @@
-"""Checks of estimator parameters, and the guard that makes a failed `fit` change nothing."""
+"""Checks of estimator parameters."""
 
 import math
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
@@ -45,18 +44,3 @@ def check_flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, got {value!r}.")
     return bool(value)
-
-
-@contextmanager
-def all_or_nothing(estimator: Any) -> Iterator[None]:
-    """Put the estimator's attributes back if the block fails or is interrupted.
-
-    The block must rebind attributes, and not change their values in place.
-    """
-    before = dict(vars(estimator))
-    try:
-        yield
-    except BaseException:
-        vars(estimator).clear()
-        vars(estimator).update(before)
-        raise

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import TransformerMixin
 
 
 def is_sequence_list(X: Any) -> bool:
@@ -26,3 +27,18 @@ def check_lengths(lengths: Any, n_frames: int) -> np.ndarray:
 def is_empty(chunk: Any) -> bool:
     """Whether `chunk` is a sequence of no rows."""
     return not chunk if isinstance(chunk, list | tuple) else getattr(chunk, "shape", ())[:1] == (0,)
+
+
+class _Container(TransformerMixin):
+    """scikit-learn wraps any method called ``transform`` so that it obeys ``set_output``."""
+
+    def transform(self, X: Any, rows: Any) -> Any:
+        return rows
+
+
+def in_container(estimator: Any, X: Any, rows: np.ndarray) -> Any:
+    """Return `rows`, made from the one sequence `X`, in the container that ``set_output`` chose for the estimator.
+
+    scikit-learn's own wrapper cannot hold a list of sequences, so our base classes switch it off and call this.
+    """
+    return _Container.transform(estimator, X, rows)

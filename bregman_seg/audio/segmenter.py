@@ -12,12 +12,16 @@ from bregman_seg.audio.design import design_pipeline, latency_of
 from bregman_seg.audio.live import SegmentStream
 from bregman_seg.audio.marks import Names, label_names, read_marks
 from bregman_seg.audio.survey import Report, Source, shared_rate
+from bregman_seg.features import STFT, SpectrumNormalizer
 from bregman_seg.io.audio.reader import MAX_SR
+from bregman_seg.models import BregmanHSMM, OnlineHSMM
 from bregman_seg.models.settings import check_n_jobs
-from bregman_seg.parameters import all_or_nothing, check_flag, check_number
+from bregman_seg.parameters import check_flag, check_number
 from bregman_seg.pipeline import StreamingPipeline
+from bregman_seg.rollback import all_or_nothing
 from bregman_seg.samples import is_path, is_recording_list
 from bregman_seg.segmentation import Segmentation
+from bregman_seg.state import Fields, State, attributes, require
 from bregman_seg.stream import Event
 
 QUIET = 0.3  # a label that is active less of the time than this can be the background
@@ -248,6 +252,21 @@ class Segmenter(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "pipeline_") and self.pipeline_[-1].__sklearn_is_fitted__()
+
+    def _to_state(self) -> State:
+        return State(attributes(self, "pipeline", "sr", "marked_names", "events", "labels"), {})
+
+    def _from_state(self, fitted: Fields, resume: Fields) -> None:
+        self.pipeline_, self.sr_ = fitted.instance("pipeline", StreamingPipeline), fitted.number("sr", 1)
+        self.marked_names_ = names = fitted.instance("marked_names", list)
+        fitted.restore(self, "events", "labels")
+        stft, normalizer, model = (step for _, step in self.pipeline_.steps)
+        is_audio = isinstance(stft, STFT) and isinstance(normalizer, SpectrumNormalizer)
+        require(is_audio and isinstance(model, BregmanHSMM | OnlineHSMM), "the pipeline is not a Segmenter's")
+        require(stft.sr == self.sr_, "sr is not the sample rate of the STFT")
+        require(all(isinstance(name, int | str) for name in names), "marked_names is invalid")
+        if self.__sklearn_is_fitted__():
+            require(hasattr(normalizer, "level_") and len(names) <= model.n_states_, "the pipeline is partly fitted")
 
     def _given_rate(self) -> float | None:
         return None if self.sr is None else check_number(self.sr, "sr", 1, MAX_SR)

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
 
-from bregman_seg.parameters import all_or_nothing, check_integer
+from bregman_seg.parameters import check_integer
 from bregman_seg.pipeline import SequenceTransformer
 from bregman_seg.pipeline.rows import check_rows
+from bregman_seg.rollback import all_or_nothing
 from bregman_seg.sequences import is_empty
 from bregman_seg.stream import Stream
 

@@ -8,10 +8,12 @@ from scipy.special import expit
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Tags
 
-from bregman_seg.parameters import all_or_nothing, check_number
+from bregman_seg.parameters import check_number
 from bregman_seg.pipeline import SequenceTransformer
 from bregman_seg.pipeline.rows import check_rows
+from bregman_seg.rollback import all_or_nothing
 from bregman_seg.sequences import is_empty
+from bregman_seg.state import Fields, State, attributes
 from bregman_seg.stream import Stream
 
 NOISE_QUANTILE = 0.1
@@ -210,6 +212,22 @@ class SpectrumNormalizer(SequenceTransformer):
             around = np.sort(sliding_window_view(np.pad(noise, PEAK_WIDTH, mode="edge"), 2 * PEAK_WIDTH + 1))
             noise = np.where(noise > PEAK_RATIO * around[:, PEAK_WIDTH], around[:, PEAK_WIDTH], noise)
         self.noise_ = noise
+
+    def _to_state(self) -> State:
+        resume = attributes(self, "level_sum", "noise_sample", "noise_stride")
+        if "loudest_" in vars(self):
+            resume["loudest_levels"] = self.loudest_
+        return State(attributes(self, "level", "n_frames_seen", "noise"), resume)
+
+    def _from_state(self, fitted: Fields, resume: Fields) -> None:
+        self.level_, self.n_frames_seen_ = fitted.number("level", high=np.inf), fitted.count("n_frames_seen", 1)
+        self.level_sum_ = resume.number("level_sum", high=np.inf)
+        self.loudest_ = resume.array("loudest_levels", (GLITCH_FRAMES + 1,), low=0, high=np.inf)
+        if "noise" in fitted:
+            self.noise_ = fitted.array("noise", (fitted["n_features_in"],), low=0, high=np.inf)
+        if "noise_sample" in resume:
+            self.noise_sample_ = resume.array("noise_sample", (None, len(self.noise_)), low=0, high=np.inf)
+            self.noise_stride_ = resume.count("noise_stride", 1)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

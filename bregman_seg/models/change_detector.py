@@ -15,7 +15,9 @@ from bregman_seg.models.base import SequenceModel
 from bregman_seg.models.hard import HardStream
 from bregman_seg.models.inputs import Domain, Input, is_list, read_input, refuse_positional_lengths
 from bregman_seg.models.settings import MAX_LAG, MAX_TABLE
-from bregman_seg.parameters import all_or_nothing, check_integer, check_number, check_option
+from bregman_seg.parameters import check_integer, check_number, check_option
+from bregman_seg.rollback import all_or_nothing
+from bregman_seg.state import Fields, State, attributes
 
 SPAN_WORK = 2**26  # entries that a span can visit at worst, between two chances to stop at Ctrl-C
 
@@ -232,6 +234,17 @@ class BregmanChangeDetector(SequenceModel):
         else:
             threshold = check_number(self.threshold, "threshold", above=True)
         return Criterion(get_divergence(self.divergence), threshold, check_integer(self.window, "window", 2, MAX_LAG))
+
+    def _to_state(self) -> State:
+        if not self.__sklearn_is_fitted__():
+            return State({}, {})
+        test = self._learner
+        resume = {"divergence": test.divergence.name, "threshold": test.threshold or "auto", "window": test.window}
+        return State(attributes(self, "labels", "change_points"), resume)
+
+    def _from_state(self, fitted: Fields, resume: Fields) -> None:
+        self.n_features_in_, self._learner = fitted["n_features_in"], BregmanChangeDetector(**resume)._criterion()
+        fitted.restore(self, "labels", "change_points")
 
     def _open(self, learn: bool, lag: int) -> ChangeStream:
         return ChangeStream(self, self._learner if self.__sklearn_is_fitted__() else self._criterion(), lag)

@@ -18,6 +18,7 @@ from bregman_seg.learning.model import numbers_by_appearance
 from bregman_seg.learning.online.driver import OnlineDriver
 from bregman_seg.learning.online.learner import Learner, Pace
 from bregman_seg.learning.specification import Blueprint
+from bregman_seg.models import saving
 from bregman_seg.models.base import next_lineage
 from bregman_seg.models.inputs import Domain, Input, read_input, refuse_positional_lengths
 from bregman_seg.models.known import all_names, find_background, read_known
@@ -32,8 +33,11 @@ from bregman_seg.models.settings import (
     read_size,
 )
 from bregman_seg.models.streaming import LabelStream
-from bregman_seg.parameters import all_or_nothing, check_flag, check_integer, check_number
+from bregman_seg.parameters import check_flag, check_integer, check_number
+from bregman_seg.rollback import all_or_nothing
+from bregman_seg.state import Fields, State, attributes
 
+REPORTS = ("labels", "lower_bounds", "lower_bound", "n_iter", "converged")
 MOST_BORN = 32  # labels that n_states="auto" keeps room for in a stream
 _live_settings = attrgetter(
     *("algorithm", "step_exponent", "burn_in", "update_interval", "memory", "fixed"),
@@ -251,6 +255,18 @@ class EMModel(ProbabilisticModel):
         if "state_names_" in vars(self):
             names, model = tuple(self.state_names_.tolist()), self._model
             self.state_names_ = np.array(all_names(names, model.n_labels, model.background))
+
+    def _to_state(self) -> State:
+        if not self.__sklearn_is_fitted__():
+            return State({}, {})
+        fitted, resume = saving.to_state(self._learner)
+        return State(fitted | attributes(self, "state_names", *REPORTS), resume)
+
+    def _from_state(self, fitted: Fields, resume: Fields) -> None:
+        self._learner = saving.from_state(fitted, resume, self._kind)
+        fitted.restore(self, *REPORTS)
+        if "state_names" in fitted:
+            self.state_names_ = fitted.array("state_names", (self._learner.model.n_labels,), "UiO")
 
     def _open(self, learn: bool, lag: int) -> EMStream:
         if self.__sklearn_is_fitted__():

@@ -8,7 +8,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from bregman_seg.emissions import Divergence, get_divergence
-from bregman_seg.learning.hard.centres import Centres
+from bregman_seg.learning.hard.centres import Centres, generator_of
 from bregman_seg.learning.hard.frames import Frames
 from bregman_seg.learning.hard.lloyd import Lloyd, Outcome, number_by_appearance, partition_for
 from bregman_seg.learning.online.centre_stream import CentreDriver
@@ -17,7 +17,11 @@ from bregman_seg.models.base import SequenceModel, next_lineage
 from bregman_seg.models.inputs import Domain, Input, read_input, refuse_positional_lengths
 from bregman_seg.models.settings import MAX_COMPONENTS, MAX_TABLE, as_array, check_means, check_n_jobs
 from bregman_seg.models.streaming import LabelStream
-from bregman_seg.parameters import all_or_nothing, check_flag, check_integer, check_number, check_option
+from bregman_seg.parameters import check_flag, check_integer, check_number, check_option
+from bregman_seg.rollback import all_or_nothing
+from bregman_seg.state import Fields, State, attributes
+
+REPORTS = ("labels", "inertia", "n_iter", "converged")
 
 
 class HardStream(LabelStream):
@@ -256,6 +260,50 @@ class HardModel(SequenceModel):
         if penalty is not None:
             self._learner.penalty = penalty
         return CentreDriver(self._learner, lag, memory, sticky=self._sticky, measuring=penalty is None)
+
+    def _to_state(self) -> State:
+        if not self.__sklearn_is_fitted__():
+            return State({}, {})
+        centres = self._learner
+        fitted = {"cluster_means": centres.averages, "n_clusters": centres.n_born, "switch_penalty": centres.penalty}
+        resume = {
+            "divergence": centres.divergence.name,
+            "cluster_sizes": centres.sizes,
+            "pseudo_frame": centres.prior,
+            "penalty_weight": centres.penalty_weight,
+            "worst_misfit": centres.reach,
+            "recent_frames": centres.recent,
+            "n_seen": centres.n_seen,
+            "last_birth": centres.born_at,
+            "next_split_search": centres.split_at,
+        }
+        return State(fitted | attributes(self, *REPORTS), resume)
+
+    def _from_state(self, fitted: Fields, resume: Fields) -> None:
+        divergence, n_features = get_divergence(resume["divergence"]), fitted["n_features_in"]
+        means = fitted.doubles("cluster_means", (None, n_features))
+        n = check_integer(len(means), "The number of clusters", 1, min(MAX_COMPONENTS, MAX_TABLE // n_features))
+        prior, recent = resume.doubles("pseudo_frame", (n_features,)), resume["recent_frames"]
+        if recent is not None:
+            divergence.check_domain(resume.doubles("recent_frames", (None, n_features)))
+        divergence.check_domain(np.vstack([means, prior]))
+        is_matrix = isinstance(fitted["switch_penalty"], np.ndarray)
+        self._learner = Centres(
+            divergence,
+            means,
+            resume.doubles("cluster_sizes", (n,), 0),
+            prior,
+            generator_of(divergence, n_features).table(means),
+            fitted.count("n_clusters", 1, n),
+            penalty=fitted.doubles("switch_penalty", (n, n), 0) if is_matrix else fitted.number("switch_penalty"),
+            penalty_weight=np.inf if resume["penalty_weight"] == np.inf else resume.number("penalty_weight"),
+            reach=resume.doubles("worst_misfit", (1,), 0),
+            n_seen=resume.count("n_seen"),
+            born_at=resume.count("last_birth"),
+            split_at=resume.count("next_split_search"),
+            recent=recent,
+        )
+        fitted.restore(self, *REPORTS)
 
     def _open(self, learn: bool, lag: int) -> CentreStream:
         divergence = self._check_parameters()

@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from bregman_seg.models.inputs import Domain, as_frames, fetch, is_lazy, is_list, refuse_positional_lengths
 from bregman_seg.models.settings import MAX_LAG
-from bregman_seg.parameters import all_or_nothing, check_flag, check_integer
+from bregman_seg.parameters import check_flag, check_integer
+from bregman_seg.rollback import all_or_nothing
 from bregman_seg.sequences import check_lengths, is_empty
 from bregman_seg.stream import Stream
 

@@ -1,18 +1,20 @@
-"""Turn a JSON tree and arrays back into an estimator, checking each part as it is made."""
+"""Turn a JSON tree and arrays back into an estimator. Each estimator checks its own state as it takes it.
+
+Parameters are not checked here: as everywhere, the method that uses one checks it.
+"""
 
 import math
 from collections.abc import Callable
-from functools import cache
-from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
-from bregman_seg.persistence.checks import check_part
-from bregman_seg.persistence.encoding import COLLECTIONS, UNSAVED
+from bregman_seg.persistence.encoding import COLLECTIONS
 from bregman_seg.persistence.names import class_named
-from bregman_seg.persistence.rules import require
+from bregman_seg.state import Fields, require
+from bregman_seg.stream import Event
 
 MERSENNE_WORDS = 624
 
@@ -24,9 +26,9 @@ class Decoder:
         self.array = array
 
     def decode(self, node: Any) -> Any:
-        """Return the value that `node` describes."""
+        """Return the value that `node` describes. A migration may have put an array itself in the tree."""
         match node:
-            case None | bool() | int() | float() | str():
+            case None | bool() | int() | float() | str() | np.ndarray():
                 return node
             case list():
                 return [self.decode(item) for item in node]
@@ -38,18 +40,21 @@ class Decoder:
                 return np.fromiter(self.decode(items), dtype=object, count=len(items))
             case {"dict": list(pairs)}:
                 return dict(self.decode(pairs))
+            case {"event": list(items)}:
+                return Event(*self.decode(items))
             case {"random_state": list(state)}:
                 return _random_state(*self.decode(state))
-            case {"record": str(name), "fields": dict(members)}:
-                return _record(class_named(name), self._members(members))
-            case {"estimator": str(name), "params": dict(params), "state": dict(state)}:
-                return _estimator(class_named(name), self._members(params), self._members(state))
+            case {"class": str(name), "params": dict(params), "fitted": dict(fitted), "resume": dict(resume)}:
+                estimator = class_named(name)(**self._fields(params))
+                if "output" in node:
+                    estimator.set_output(transform=node["output"])
+                return _with_state(estimator, self._fields(fitted), self._fields(resume))
         kind = next(iter(node), "")
         require(kind in COLLECTIONS and isinstance(node[kind], list), f"it holds a malformed {kind!r}")
         return COLLECTIONS[kind](self.decode(node[kind]))
 
-    def _members(self, members: dict[str, Any]) -> dict[str, Any]:
-        return {name: self.decode(node) for name, node in members.items()}
+    def _fields(self, group: dict[str, Any]) -> Fields:
+        return Fields({name: self.decode(node) for name, node in group.items()})
 
 
 def _random_state(words: np.ndarray, position: int, has_gauss: int, gauss: float) -> np.random.RandomState:
@@ -61,43 +66,27 @@ def _random_state(words: np.ndarray, position: int, has_gauss: int, gauss: float
     return rng
 
 
-def _record(cls: type, members: dict[str, Any]) -> Any:
-    require(not issubclass(cls, BaseEstimator), f"{cls.__name__} is not a record")
-    for name, value in members.items():
-        require(name in _hints(cls), f"{cls.__name__} has no field {name!r}")
-        require(_conforms(value, _hints(cls)[name]), f"{cls.__name__}.{name} has the wrong type, or is not finite")
-    return check_part(cls(**members))
+def _with_state(estimator: Any, fitted: Fields, resume: Fields) -> Any:
+    if "n_features_in" in fitted:
+        estimator.n_features_in_ = fitted.count("n_features_in", 1, 2**31)
+    if "feature_names_in" in fitted:
+        estimator.feature_names_in_ = names = fitted.array("feature_names_in", (fitted["n_features_in"],), "O")
+        require(all(isinstance(name, str) for name in names), "feature_names_in must hold text")
+    if (fitted or resume) and hasattr(estimator, "_from_state"):
+        estimator._from_state(fitted, resume)
+    if isinstance(estimator, Pipeline):
+        _check_pipeline(estimator)
+    return estimator
 
 
-def _estimator(cls: type, params: dict[str, Any], state: dict[str, Any]) -> Any:
-    require(issubclass(cls, BaseEstimator), f"{cls.__name__} is not an estimator")
-    estimator = cls(**params)
-    for name in state:
-        taken = name in UNSAVED or name in vars(estimator) or any(name in vars(base) for base in cls.__mro__)
-        require(not taken and not name.startswith("__"), f"it sets {cls.__name__}.{name}")
-    vars(estimator).update(state)
-    return check_part(estimator)
-
-
-@cache
-def _hints(cls: type) -> dict[str, Any]:
-    return get_type_hints(cls)
-
-
-def _conforms(value: Any, hint: Any) -> bool:
-    """Whether `value` is what a field's annotation says, with no NaN, and no infinity in an array."""
-    origin, arguments = get_origin(hint), get_args(hint)
-    if origin in (Union, UnionType):
-        return any(_conforms(value, option) for option in arguments)
-    if origin is Literal:
-        return isinstance(value, str) and value in arguments
-    if origin in (tuple, list, frozenset) and isinstance(value, origin):
-        hints = arguments if origin is tuple and ... not in arguments else arguments[:1] * len(value)
-        return len(hints) == len(value) and all(map(_conforms, value, hints))
-    if hint is float:
-        return isinstance(value, int | float) and not math.isnan(value)
-    if hint is int:
-        return isinstance(value, int) and abs(value) < 2**63
-    if hint is np.ndarray and isinstance(value, np.ndarray):
-        return value.dtype.kind != "f" or bool(np.isfinite(value).all())
-    return hint is Any or isinstance(value, origin or hint)
+def _check_pipeline(pipeline: Pipeline) -> None:
+    require(pipeline.memory is None, "a pipeline names a cache")
+    width = None
+    for name, step in pipeline.steps:
+        if step is None or step == "passthrough":
+            continue
+        require(isinstance(name, str) and isinstance(step, BaseEstimator), "a pipeline's step is not an estimator")
+        expected = getattr(step, "n_features_in_", None)
+        require(None in (width, expected) or width == expected, f"step {name!r} does not fit the one before it")
+        known = expected is not None and hasattr(step, "get_feature_names_out") and step is not pipeline.steps[-1][1]
+        width = len(step.get_feature_names_out()) if known and not hasattr(step, "predict") else None

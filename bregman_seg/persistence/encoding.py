@@ -1,27 +1,27 @@
 """Turn an estimator into a JSON tree and arrays."""
 
 import math
-from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from bregman_seg.persistence.archive import ARRAY_KINDS
-from bregman_seg.persistence.names import name_of
+from bregman_seg.persistence.names import is_listed
+from bregman_seg.state import State, attributes
+from bregman_seg.stream import Event
 
 COLLECTIONS = {kind.__name__: kind for kind in (tuple, set, frozenset)}
-UNSAVED = ("_stream", "_metadata_request")
+Location = tuple[str | int, ...]  # the keys and indices that lead to a value
 
 
 class Encoder:
-    """Collects `arrays` while `encode` walks a value. `where` is the value's path, for the message that refuses it."""
+    """Collects `arrays`, each named for its place in the tree, while `encode` walks a value."""
 
     def __init__(self) -> None:
         self.arrays: dict[str, np.ndarray] = {}
 
-    def encode(self, value: Any, where: str) -> Any:
+    def encode(self, value: Any, where: Location = ()) -> Any:
         """Return `value` as JSON: itself if JSON has such values, or else an object whose first key says what it is."""
         if isinstance(value, np.generic) and value.dtype.kind in ARRAY_KINDS:
             value = value.item()
@@ -35,45 +35,54 @@ class Encoder:
             ordered = value if type(value) is tuple else sorted(value, key=repr)
             return {type(value).__name__: self._items(ordered, where)}
         if type(value) is dict:
-            return {"dict": [self._items(pair, where) for pair in value.items()]}
+            return {"dict": self._items(map(list, value.items()), where)}
+        if type(value) is Event:
+            return {"event": self._items(value, where)}
         if isinstance(value, np.ndarray) or hasattr(value, "to_numpy"):
             return self._array(np.asarray(value), where)
         if type(value) is np.random.RandomState and value.get_state(legacy=False)["bit_generator"] == "MT19937":
             return {"random_state": self._items(list(value.get_state())[1:], where)}
-        return self._instance(value, where)
+        return self._estimator(value, where)
 
-    def _items(self, values: Any, where: str) -> list[Any]:
-        return [self.encode(value, f"{where}[{index}]") for index, value in enumerate(values)]
+    def _items(self, values: Any, where: Location) -> list[Any]:
+        return [self.encode(value, (*where, index)) for index, value in enumerate(values)]
 
-    def _members(self, members: dict[str, Any], where: str) -> dict[str, Any]:
-        return {name: self.encode(value, f"{where}.{name}") for name, value in members.items()}
-
-    def _array(self, array: np.ndarray, where: str) -> Any:
+    def _array(self, array: np.ndarray, where: Location) -> Any:
         if array.dtype.kind == "O" and array.ndim == 1:
             return {"objects": self._items(array, where)}
         if array.dtype.kind not in ARRAY_KINDS:
             raise refusal(f"an array of {array.dtype}", where)
-        name = f"{len(self.arrays)}.npy"
+        name = "/".join(map(str, where)) + ".npy"
         self.arrays[name] = array
         return {"array": name}
 
-    def _instance(self, value: Any, where: str) -> Any:
-        name = name_of(type(value))
-        if name is None:
-            raise refusal(f"a {type(value).__module__}.{type(value).__qualname__}", where)
-        if not isinstance(value, BaseEstimator):
-            names = [field.name for field in fields(value) if field.init] if is_dataclass(value) else value._fields
-            return {"record": name, "fields": self._members({key: getattr(value, key) for key in names}, where)}
-        params = value.get_params(deep=False)
-        state = {key: item for key, item in vars(value).items() if key not in params and key not in UNSAVED}
-        if isinstance(value, Pipeline):
+    def _estimator(self, estimator: Any, where: Location) -> Any:
+        cls = type(estimator)
+        if not is_listed(cls):
+            raise refusal(f"a {cls.__module__}.{cls.__qualname__}", where)
+        params = estimator.get_params(deep=False)
+        if isinstance(estimator, Pipeline):
             params["memory"] = None  # a folder of pickles on one machine
-        return {"estimator": name, "params": self._members(params, where), "state": self._members(state, where)}
+        node: dict[str, Any] = {"class": cls.__name__}
+        self._add_group(node, "params", params, where)
+        state = estimator._to_state() if hasattr(estimator, "_to_state") else State({}, {})
+        self._add_group(
+            node, "fitted", attributes(estimator, "n_features_in", "feature_names_in") | state.fitted, where
+        )
+        self._add_group(node, "resume", state.resume, where)
+        if output := vars(estimator).get("_sklearn_output_config"):
+            node["output"] = output["transform"]
+        return node
+
+    def _add_group(self, node: dict[str, Any], group: str, values: dict[str, Any], where: Location) -> None:
+        node[group] = {name: self.encode(value, (*where, group, name)) for name, value in values.items()}
 
 
-def refusal(what: str, where: str) -> TypeError:
+def refusal(what: str, where: Location = ()) -> TypeError:
     """Return the error for something that a model file cannot hold."""
+    steps = [step for step in where if step not in ("params", "fitted", "resume")]
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
     return TypeError(
-        f"save_model holds only bregman_seg's own estimators and pipelines of them, but {where} is {what}. "
+        f"save_model holds only bregman_seg's own estimators and pipelines of them, but model{path} is {what}. "
         "Use pickle or joblib.dump for this one, and open such a file only if you trust it."
     )

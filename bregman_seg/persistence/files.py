@@ -12,13 +12,15 @@ from sklearn.base import BaseEstimator
 
 from bregman_seg import __version__
 from bregman_seg.io.atomic import atomic_write
+from bregman_seg.parameters import check_integer
+from bregman_seg.persistence import version_1
 from bregman_seg.persistence.archive import Archive, write_archive
 from bregman_seg.persistence.decoding import Decoder
 from bregman_seg.persistence.encoding import Encoder, refusal
-from bregman_seg.persistence.rules import require, require_count
+from bregman_seg.state import require
 
 FORMAT = "bregman_seg model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # What a missing, mistyped or cut part raises. RuntimeError covers deep nesting and encrypted members.
 FAULTS = (ValueError, TypeError, AttributeError, LookupError, ArithmeticError, RuntimeError)
 ARCHIVE_FAULTS = (BadZipFile, EOFError, OSError, SyntaxError, TokenError, zlib.error)
@@ -58,9 +60,9 @@ def save_model(model: Any, path: str | os.PathLike, *, overwrite: bool = True) -
     array([0, 1])
     """
     if not isinstance(model, BaseEstimator):
-        raise refusal(f"a {type(model).__name__}", "model")
+        raise refusal(f"a {type(model).__name__}")
     encoder = Encoder()
-    tree = encoder.encode(model, "model")
+    tree = encoder.encode(model)
     try:  # better to hear of it now, while the model is still at hand
         _decode(tree, encoder.arrays.__getitem__)
     except FAULTS as error:
@@ -100,22 +102,26 @@ def load_model(path: str | os.PathLike) -> Any:
     with open(name, "rb") as file:
         try:
             archive = Archive(file)
-            return _decode(_current_tree(archive.document()), archive.array)
+            return _decode(_current_tree(archive), archive.array)
         except NewerFormatError as error:
             raise ValueError(f"{name} {error}") from None
         except FAULTS + ARCHIVE_FAULTS as error:
             raise ValueError(f"{name} is damaged, or is not a model that save_model wrote: {error}") from error
 
 
-def _current_tree(document: Any) -> Any:
-    """Return the document's model in the present format."""
+def _current_tree(archive: Archive) -> Any:
+    """Return the archive's model in the present format."""
+    document = archive.document()
     require(isinstance(document, dict) and document.get("format") == FORMAT, "it does not name this format")
-    require_count(version := document.get("version"), "its version", 1)
+    version = check_integer(document.get("version"), "its version", 1)
     if version > FORMAT_VERSION:
         raise NewerFormatError(
             f"was written by a newer bregman_seg ({document.get('written_by')}), in format version {version}. This is "
             f"{__version__}, which reads up to version {FORMAT_VERSION}: upgrade it to open the file."
         )
+    if version == 1:
+        with np.errstate(all="ignore"):
+            return version_1.migrate(document["model"], archive.array)
     return document["model"]
 
 

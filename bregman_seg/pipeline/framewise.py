@@ -11,10 +11,12 @@ from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from bregman_seg.parameters import all_or_nothing, check_flag, check_integer
+from bregman_seg.parameters import check_flag, check_integer
 from bregman_seg.pipeline.framewise_stream import UPDATE_INTERVAL, FramewiseStream, is_fitted
 from bregman_seg.pipeline.rows import OwnStreamMixin
+from bregman_seg.rollback import all_or_nothing
 from bregman_seg.sequences import is_sequence_list
+from bregman_seg.state import Fields, State, attributes
 from bregman_seg.stream import Stream
 
 _PASSED_ON = (
@@ -266,6 +268,12 @@ class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
             apply(sequence, **params | {name: value[index] for name, value in split.items()})
             for index, sequence in enumerate(X)
         ]
+
+    def _to_state(self) -> State:
+        return State(attributes(self, "estimator"), {})
+
+    def _from_state(self, fitted: Fields, resume: Fields) -> None:
+        self.estimator_ = fitted.instance("estimator", BaseEstimator)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_") and is_fitted(self.estimator_)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from bregman_seg.parameters import all_or_nothing
+from bregman_seg.rollback import all_or_nothing
 from bregman_seg.sequences import is_sequence_list
 from bregman_seg.stream import Stream
 

@@ -8,12 +8,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
-from bregman_seg.parameters import all_or_nothing, check_flag, check_integer
+from bregman_seg.parameters import check_flag, check_integer
 from bregman_seg.pipeline.framewise import Framewise
 from bregman_seg.pipeline.framewise_stream import FramewiseStream
 from bregman_seg.pipeline.rows import OwnStreamMixin, named, run_to_end
+from bregman_seg.rollback import all_or_nothing
 from bregman_seg.samples import is_recording_list
 from bregman_seg.sequences import is_sequence_list
+from bregman_seg.state import Fields, State
 from bregman_seg.stream import Stream
 
 
@@ -169,3 +171,9 @@ class StreamingPipeline(OwnStreamMixin, Pipeline):
     def _keep(self, output: Any) -> None:
         if hasattr(self.steps[-1][1], "predict"):
             self._labels = output
+
+    def _to_state(self) -> State:
+        return State({"labels": self._labels} if hasattr(self, "_labels") else {}, {})
+
+    def _from_state(self, fitted: Fields, resume: Fields) -> None:
+        self._labels = fitted["labels"]

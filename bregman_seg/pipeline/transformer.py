@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from bregman_seg.parameters import all_or_nothing, check_flag, check_integer
+from bregman_seg.parameters import check_flag, check_integer
 from bregman_seg.pipeline.rows import OwnStreamMixin, check_rows, run_to_end
+from bregman_seg.rollback import all_or_nothing
 from bregman_seg.sequences import is_empty
 from bregman_seg.stream import Stream
 

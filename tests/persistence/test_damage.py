@@ -34,9 +34,6 @@ class Opened:
     def array(self, name):
         return np.load(io.BytesIO(self.members[name]))
 
-    def holder(self, key):
-        return next(parent for parent, name in places(self.document) if name == key)
-
 
 def places(node):
     for key, child in node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ():
@@ -102,18 +99,18 @@ def test_an_archive_that_was_zipped_again_on_a_big_endian_machine_opens(opened):
 def test_a_header_that_claims_terabytes_is_refused(opened, shape):
     npy.write_array_header_1_0(header := io.BytesIO(), {"descr": "<f8", "fortran_order": False, "shape": shape})
     with pytest.raises(ValueError, match="claims the shape"):
-        opened.load({"0.npy": header.getvalue()})
+        opened.load({"fitted/means.npy": header.getvalue()})
 
 
 def test_a_small_file_cannot_expand_without_bound(opened, monkeypatch):
     monkeypatch.setattr(archive, "MAX_EXPANSION", 10**5)
     with pytest.raises(ValueError, match="past the limit"):
-        opened.load({"0.npy": as_npy(np.zeros(10**5))}, zipfile.ZIP_DEFLATED)
+        opened.load({"fitted/means.npy": as_npy(np.zeros(10**5))}, zipfile.ZIP_DEFLATED)
 
 
 def test_pickled_arrays_and_deep_nesting_are_refused(opened):
     with pytest.raises(ValueError, match="holds object"):
-        opened.load({"0.npy": as_npy(np.array([None]))})
+        opened.load({"fitted/means.npy": as_npy(np.array([None]))})
     with pytest.raises(ValueError, match="damaged"):
         opened.load({"model.json": "[" * 100_000})
 
@@ -121,21 +118,20 @@ def test_pickled_arrays_and_deep_nesting_are_refused(opened):
 @pytest.mark.parametrize(
     ("key", "value", "fault"),
     [
-        ("estimator", "collections:OrderedDict", "unknown class"),
-        ("estimator", "BregmanHMM", "duration"),
-        ("state", {"predict": 1}, "sets BregmanHSMM.predict"),
-        ("state", {"labels_": 1}, "_learner"),
-        ("n_features_in_", 4, "n_features_in_ disagrees"),
-        ("n_born", 99, "n_born"),
-        ("n_labels", 10**12, "another model"),
-        ("longest", 10**12, "longest"),
-        ("n_seen", "many", "wrong type"),
-        ("laws", {"tuple": []}, "law for each state"),
+        ("class", "collections:OrderedDict", "unknown class"),
+        ("class", "BregmanHMM", "duration"),
+        ("divergence", "mine", "divergence must be one of"),
+        ("n_features_in", 4, "means has the shape"),
+        ("background_state", 99, "background_state"),
+        ("horizon_limit", 10**12, "horizon_limit"),
+        ("n_seen", "many", "n_seen must be an integer"),
+        ("durations", {"tuple": []}, "law for each state"),
         ("random_state", {"random_state": [{"array": "missing"}]}, "lacks missing"),
     ],
 )
 def test_an_inconsistent_document_is_refused_with_the_cause(opened, key, value, fault):
-    opened.holder(key)[key] = value
+    groups = [opened.document["model"], *(opened.document["model"][name] for name in ("fitted", "resume", "params"))]
+    next(group for group in groups if key in group)[key] = value
     with pytest.raises(ValueError, match=fault):
         opened.load()
 
@@ -145,11 +141,11 @@ def test_an_inconsistent_document_is_refused_with_the_cause(opened, key, value, 
     [
         ("BregmanHSMM", "transmat", lambda array: array * 2, "sum to 1"),
         ("BregmanHSMM", "horizons", lambda array: array * 0, "out of range"),
-        ("BregmanHSMM", "labels", lambda array: array[::-1], "count up"),
+        ("BregmanHSMM", "state_labels", lambda array: array[::-1], "count up"),
         ("BregmanHMM", "covariances", lambda array: array + 9 * (1 - np.eye(3)), "positive definite"),
         ("BregmanMixture", "covariances", lambda array: -array, "out of range"),
-        ("StickyKMeans", "averages", lambda array: array + 1, "other centres"),
-        ("ICASurprise", "components_", lambda array: array * 0, "singular"),
+        ("BregmanKMeans", "cluster_means", lambda array: -array, "Negative values"),
+        ("ICASurprise", "components", lambda array: array * 0, "singular"),
     ],
 )
 def test_impossible_values_are_refused(name, key, change, fault, tmp_path):
@@ -168,11 +164,11 @@ def test_every_learned_array_is_checked_for_its_shape_and_for_nan(name, tmp_path
         if (
             member is None
             or isinstance(key, int)
-            or key in ("probabilities", "means_init", "covariances_init", "labels_", "lower_bounds_")
+            or key in ("probabilities", "means_init", "covariances_init", "labels", "lower_bounds")
         ):
             continue
         array = opened.array(member)
-        changes = [array[None], array[..., 1:]] if array.size and key != "durations" else [array[None]]
+        changes = [array[None], array[..., 1:]] if array.size and "duration_counts" not in key else [array[None]]
         for changed in changes + ([array * np.nan] if array.size else []):
             with pytest.raises(ValueError, match="damaged"):
                 opened.load({member: as_npy(changed)})

@@ -1,11 +1,16 @@
+import inspect
+import re
+import zipfile
+
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
 
 import bregman_seg
-from bregman_seg import load_model
+from bregman_seg import load_model, save_model
 from bregman_seg.chains.durations import Duration
-from bregman_seg.persistence import FORMAT_VERSION
+from bregman_seg.emissions import Moments
+from bregman_seg.persistence import FORMAT_VERSION, version_1
 from tests.persistence import specimens
 from tests.persistence.make_fixtures import SAVED, make_fixtures
 
@@ -35,3 +40,36 @@ def test_existing_fixtures_are_not_replaced(tmp_path):
     with pytest.raises(SystemExit, match="--force"):
         make_fixtures(tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("version_1/*.model")), ids=lambda path: path.stem)
+def test_no_array_of_version_1_is_lost_but_those_that_follow_from_others(path, tmp_path):
+    save_model(load_model(path), tmp_path / "again")
+    with np.load(path) as old, np.load(tmp_path / "again") as new:
+        kept = [new[name] for name in new if name != "model.json"]
+        lost = [name for name in old if name != "model.json" and not any(np.array_equal(old[name], a) for a in kept)]
+    # K-means rebuilds the kernel's table, and forward smoothing's two sets of six statistics become their sums.
+    assert len(lost) <= {"BregmanKMeans": 1, "StickyKMeans": 1, "OnlineHMM": 10}.get(path.stem, 0)
+
+
+def test_the_statistics_of_forward_smoothing_are_added_up_as_a_stream_adds_them():
+    rng = np.random.default_rng(0)
+    for shape in [(4, 1), (4, 3), (4, 3, 3)]:
+        first, second = (Moments(rng.random((4, 1)), rng.random((4, 3)), rng.random(shape)) for _ in range(2))
+        found = version_1._add_moments(first._asdict(), second._asdict())
+        np.testing.assert_equal(found, first.plus(second)._asdict())
+
+
+def test_the_migration_imports_nothing_of_the_package():
+    assert "bregman_seg" not in inspect.getsource(version_1)
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("version_2/*.model")), ids=lambda path: path.stem)
+def test_the_names_in_a_file_do_not_change_within_a_version(path, tmp_path):
+    save_model(specimens.fitted(path.stem), tmp_path / "new")
+    assert field_names(tmp_path / "new") == field_names(path)
+
+
+def field_names(path):
+    with zipfile.ZipFile(path) as archive:
+        return set(re.findall(r'"(\w+)":', archive.read("model.json").decode()))

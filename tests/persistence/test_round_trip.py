@@ -138,7 +138,8 @@ def test_equal_models_give_equal_files_that_numpy_opens(tmp_path):
     save_model(load_model(tmp_path / "a"), tmp_path / "b")
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     with np.load(tmp_path / "a", allow_pickle=False) as members:
-        assert any(np.array_equal(members[name], model.means_) for name in members)
+        for name in ("means", "covariances", "startprob", "transmat", "state_labels", "labels"):
+            np.testing.assert_array_equal(members[f"fitted/{name}"], getattr(model, f"{name}_"))
 
 
 def test_saving_leaves_the_stream_running(reloaded):
@@ -188,7 +189,7 @@ def test_a_save_that_fails_keeps_the_old_file(tmp_path, monkeypatch):
         save_model(bs.STFT(128), path, overwrite=False)
     broken = specimens.fitted("SpectrumNormalizer")
     broken.level_ = np.nan
-    with pytest.raises(ValueError, match=r"inconsistent.*level_"):
+    with pytest.raises(ValueError, match=r"inconsistent.*level"):
         save_model(broken, path)
     monkeypatch.setattr(files, "write_archive", interrupted)
     with pytest.raises(KeyboardInterrupt):
@@ -196,9 +197,9 @@ def test_a_save_that_fails_keeps_the_old_file(tmp_path, monkeypatch):
     assert (load_model(path).n_fft, list(tmp_path.iterdir())) == (64, [path])
 
 
-@pytest.mark.parametrize("name", names.ADDRESSES)
-def test_each_listed_class_is_where_the_table_says(name):
-    assert names.name_of(names.class_named(name)) == name
+@pytest.mark.parametrize("name", names.NAMES)
+def test_each_listed_class_is_known_by_its_own_name(name):
+    assert names.class_named(name).__name__ == name
 
 
 def test_a_segmenter_keeps_its_names_and_reads_another_sample_rate(reloaded):

@@ -8,8 +8,8 @@ from sklearn.utils import Tags
 
 from bregman_seg.audio.onset.reading import Source, as_list
 from bregman_seg.io.audio.pcm import BLOCK_SAMPLES
-from bregman_seg.parameters import all_or_nothing
 from bregman_seg.pipeline import SequenceTransformer
+from bregman_seg.rollback import all_or_nothing
 from bregman_seg.samples import is_path, is_recording_list
 from bregman_seg.stream import Stream
 

@@ -14,8 +14,10 @@ from bregman_seg.audio.onset.reading import Progress, Source, as_list, sample_ex
 from bregman_seg.audio.onset.states import Chain, interpret
 from bregman_seg.audio.onset.surprise import ICASurprise, SurpriseStream
 from bregman_seg.models import BregmanHMM
-from bregman_seg.parameters import all_or_nothing, check_flag, check_integer, check_number, check_option
+from bregman_seg.parameters import check_flag, check_integer, check_number, check_option
+from bregman_seg.rollback import all_or_nothing
 from bregman_seg.samples import is_recording_list
+from bregman_seg.state import Fields, State, attributes, require
 from bregman_seg.stream import Stream
 
 OFFLINE_LOOKAHEAD = 1.0  # seconds
@@ -268,3 +270,16 @@ class ICASurpriseOnset(SurpriseTransformer):
 
     def _transform_one(self, X: Any) -> np.ndarray:
         return self._each(X, None, lambda stream, blocks: stream.surprise.run(blocks)[:, [SURPRISE]])
+
+    def _to_state(self) -> State:
+        fitted = attributes(self, "surprise", "hmm", "sr", "n_iter")
+        return State(fitted, {"fitted_as": self._fitted_as} if fitted else {})
+
+    def _from_state(self, fitted: Fields, resume: Fields) -> None:
+        self.surprise_, self._fitted_as = fitted.instance("surprise", ICASurprise), resume.instance("fitted_as", dict)
+        self.sr_ = None if fitted["sr"] is None else fitted.number("sr", 1, 1e9)
+        self.n_iter_ = fitted.count("n_iter")
+        self.hmm_ = None if fitted["hmm"] is None else fitted.instance("hmm", BregmanHMM)
+        if self.hmm_ is not None:
+            shape = self._fitted_as["n_states"], self._fitted_as["n_delays"]
+            require(self.hmm_.means_.shape == shape, "hmm is not the model that was fitted")

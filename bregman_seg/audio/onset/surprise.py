@@ -40,10 +40,12 @@ from bregman_seg.audio.onset.listeners import (
 from bregman_seg.audio.onset.reading import Excerpt, Source, as_list, check_loudness, check_rate, sample_excerpts
 from bregman_seg.io.audio.pcm import BLOCK_SAMPLES
 from bregman_seg.io.audio.source import ArrayReader
-from bregman_seg.parameters import all_or_nothing, check_integer, check_number, check_option
+from bregman_seg.parameters import check_integer, check_number, check_option
 from bregman_seg.pipeline.rows import join
+from bregman_seg.rollback import all_or_nothing
 from bregman_seg.samples import is_path
 from bregman_seg.sequences import is_empty
+from bregman_seg.state import Fields, State, attributes, require
 from bregman_seg.stream import Stream
 
 MAX_FRAME_LENGTH = 1024
@@ -322,3 +324,16 @@ class ICASurprise(SurpriseTransformer):
         self._check_parameters()
         with self._source().open(X, "Listening") as (sr, blocks):
             return SurpriseStream(self, sr, None, self.lookahead_seconds, learn=False).run(blocks)[:, [SURPRISE]]
+
+    def _to_state(self) -> State:
+        return State(attributes(self, "sr", "n_iter", "components", "past_components", "n_updates"), {})
+
+    def _from_state(self, fitted: Fields, resume: Fields) -> None:
+        self._check_parameters()
+        self.sr_ = None if fitted["sr"] is None else fitted.number("sr", 1, 1e9)
+        self.n_iter_ = fitted.count("n_iter")
+        blanks = zip(("components", "past_components"), self._density().components, strict=False)
+        components = tuple(fitted.array(name, blank.shape, low=-1e100, high=1e100) for name, blank in blanks)
+        require(all(np.linalg.slogdet(matrix)[0] for matrix in components), "the components are singular")
+        require(len(components) > 1 or fitted["past_components"] is None, "past_components does not fit the method")
+        self._set_density(Density(self.method, components, fitted.count("n_updates", 0, 2**32 - 1)))
