@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option
 
 from bregman_seg.cli import options
-from bregman_seg.cli.console import emit, format_table
 
 
 def evaluate(
@@ -38,7 +37,7 @@ def evaluate(
     Label files may be in any format, and each recording in a folder or a table is scored by itself.
     """
     from bregman_seg.cli.comparison import LabelSet, compare
-    from bregman_seg.io.labels.formats import FORMATS
+    from bregman_seg.cli.outputs import print_records
     from bregman_seg.io.labels.marks import Choice
     from bregman_seg.io.labels.records import Subject
 
@@ -48,6 +47,6 @@ def evaluate(
     )
     rows, has_failures = compare(truth, found, window)
     if rows:
-        emit(format_table(rows, ()) if format == "table" else FORMATS[format].encode(rows, Subject(())))
+        print_records(rows, format, Subject(columns=()))
     if has_failures:
         raise Exit(1)

@@ -86,6 +86,11 @@ def is_folder(target: str, batch: InputBatch, extensions: Collection[str]) -> bo
     return batch.many and Path(target).suffix.lower() not in extensions and not os.path.exists(target)
 
 
+def print_records(records: Records, format: str, subject: Subject) -> None:
+    """Write `records` to standard output, as a "table" for the screen or in a label format."""
+    emit(format_table(records, subject.columns) if format == "table" else FORMATS[format].encode(records, subject))
+
+
 class Results:
     """The labels of a batch: in a file for each recording, or together in one file or on standard output.
 
@@ -136,10 +141,8 @@ class Results:
         subject = self._latest._replace(columns=("file", *self._latest.columns)) if self._batch.many else self._latest
         if self._one_file:
             write_records(self._records, subject, self._one_file, self._format, self._force)
-        elif self._format == "table":
-            emit(format_table(self._records, subject.columns))
         else:
-            emit(FORMATS[self._format].encode(self._records, subject))
+            print_records(self._records, self._format, subject)
 
     def _describe(self, recording: InputFile, duration: float | None) -> Subject:
         """Return the details of a recording. It is opened only if the format needs one that is not known yet."""

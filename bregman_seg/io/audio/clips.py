@@ -16,20 +16,22 @@ from bregman_seg.samples import is_path
 from bregman_seg.segmentation import Segmentation
 
 _HEADER_BYTES = 1024  # enough to hold the comment of a clip
+# These keep a file's name within 255 bytes. A prefix that gets a number is cut shorter, so that the number survives.
+_PREFIX_BYTES, _NUMBERED_PREFIX_BYTES, _LABEL_BYTES = 160, 140, 60
 
 
 def clip_paths(segmentation: Segmentation, folder: Any, prefix: str) -> list[Path]:
     """Return where `write_clips` puts each segment. Neither a label nor `prefix` can lead out of `folder`."""
     width = max(4, len(str(len(segmentation))))
     return [
-        Path(folder, f"{_stem(prefix)}_{number:0{width}}_{_plain(str(label), 60)}.wav")
+        Path(folder, f"{_stem(prefix)}_{number:0{width}}_{_plain(str(label), _LABEL_BYTES)}.wav")
         for number, label in enumerate(segmentation.labels, 1)
     ]
 
 
 def distinct_prefixes(names: Sequence[str]) -> list[str]:
     """Return a prefix for each name, numbered where two names would give their clips the same one."""
-    return numbered(names, key=lambda name: _stem(name).casefold(), shorten=lambda name: _plain(name, 140))
+    return numbered(names, lambda name: _stem(name).casefold(), lambda name: _plain(name, _NUMBERED_PREFIX_BYTES))
 
 
 def earlier_clips(folder: Any, names: Sequence[str], prefix: str) -> list[Path]:
@@ -53,7 +55,7 @@ def _note(name: str, prefix: str) -> str:
 
 
 def _stem(prefix: str) -> str:
-    return _plain(prefix, 160).lstrip(".")
+    return _plain(prefix, _PREFIX_BYTES).lstrip(".")
 
 
 def _plain(text: str, max_bytes: int) -> str:

@@ -18,7 +18,8 @@ _TRANSMITTED = {"amr", "mpeg", "mpegts"}  # made to be received with losses, so 
 _NUMBERED = {"flac", "wv"}  # each frame says which sample it starts at, and none may be missing
 _CHECKSUMMED = {"ac3", "ape", "eac3", "flac", "tta", "wv"}
 _TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICSBEGIN")
-_MAX_FRAME_BYTES = 1 << 14  # a capture may stop inside its last frame
+_MAX_FRAME_BYTES = 1 << 14  # this much may be undecodable at the end, because a capture can stop inside a frame
+_LAYER_BITS, _LAYER_II = 0b110, 0b100  # in the second byte of an MPEG audio frame
 
 
 class PacketDecoder:
@@ -68,7 +69,7 @@ class PacketDecoder:
     def codec(self) -> str:
         """FFmpeg's name for the codec. It may call MPEG Layer II "mp3", so the first frame's header decides."""
         name = self.stream.codec_context.codec.canonical_name
-        return "mp2" if name == "mp3" and bytes(self._first_packet)[1] & 6 == 4 else name
+        return "mp2" if name == "mp3" and bytes(self._first_packet)[1] & _LAYER_BITS == _LAYER_II else name
 
     @property
     def first_position(self) -> int | None:

@@ -17,7 +17,9 @@ from bregman_seg.io.audio.pcm import SAMPLE_BYTES, RawFormat
 ByteOrder = Literal["little", "big"]
 
 _MAX_HEADER_BYTES = 1 << 26
-_MAX_PADDING_BYTES = 1 << 16
+_MAX_PADDING_BYTES = 1 << 16  # more than this after the stated size is taken for further samples
+_SCAN_BYTES = 1 << 16
+_SAMPLES_TO_JUDGE = 256  # enough that the lowest byte of real sound is not 0 in all of them by chance
 # The ranges of sizes that SoX, arecord and FFmpeg state when they write to a pipe, and cannot know the true one.
 _PLACEHOLDERS = (0x7EFF0000, 0x7F000000), (0x7FFF0000, 0x80000000), (0xFFFF0000, 0xFFFFFFFF), (2**62, 2**64)
 _WAV_EXTENSIBLE = 0xFFFE
@@ -108,12 +110,12 @@ def _fills_high_bytes(source: ByteSource) -> bool:
 
     The headers are the same, so the first samples that use an outer byte decide. A pipe is taken to be arecord's.
     """
-    for position in range(source.position, source.size or 0, 1 << 16):
-        content = source.peek(position, 1 << 16)
+    for position in range(source.position, source.size or 0, _SCAN_BYTES):
+        content = source.peek(position, _SCAN_BYTES)
         samples = np.frombuffer(content, np.uint8, len(content) // 4 * 4).reshape(-1, 4)
         low_used, high_used = samples[:, 0] != 0, (samples[:, 3] != 0) & (samples[:, 3] != 255)
         if (used := low_used | high_used).any():
-            return not low_used[used.argmax() :][:256].any()
+            return not low_used[used.argmax() :][:_SAMPLES_TO_JUDGE].any()
     return False
 
 
