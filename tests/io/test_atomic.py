@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from bregman_seg.io import atomic_write
+from bregman_seg.io.atomic import atomic_write
 
 
 def write(path, content=b"new", then=lambda: None, **options):

@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bregman_seg import load_audio
-from bregman_seg.io import AudioReader, RawFormat, open_audio
+from bregman_seg.io import RawFormat
+from bregman_seg.io.audio.reader import AudioReader
+from bregman_seg.io.audio.source import open_audio
 from tests.io.audio_files import SOUND, SR, Pipe, encoded, ffmpeg_encoded, lag, load, muxed, patched
 
 STATE_THEIR_LENGTH = "WAV", "RF64", "W64", "CAF", "AU", "NIST", "VOC", "FLAC", "AIFF", "OGG", "MP3"

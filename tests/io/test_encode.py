@@ -5,7 +5,8 @@ import pytest
 import soundfile
 
 from bregman_seg import Segmentation, load_audio
-from bregman_seg.io import encode_audio, write_clicks, write_clips
+from bregman_seg.io.audio.clips import clip_paths, distinct_prefixes, earlier_clips, write_clips
+from bregman_seg.io.audio.encode import encode_audio, write_clicks
 
 SR = 8000
 NOISE = np.random.default_rng(0).uniform(-0.3, 0.3, (20 * SR, 3)).astype(np.float32)  # several blocks long
@@ -64,3 +65,16 @@ def test_a_lossy_file_keeps_its_times(format, sr):
     encode_audio([click], sr, file := io.BytesIO(), format=format)
     samples, found_sr = (soundfile.read if format == "mp3" else load_audio)(io.BytesIO(file.getvalue()))
     assert (samples.argmax() / found_sr, len(samples) / found_sr) == pytest.approx((0.5, 1), abs=0.0005)
+
+
+def test_a_clip_is_known_by_its_header_and_not_by_its_name(tmp_path):
+    kept, renamed = write_clips(np.zeros(800), Segmentation([[0, 0.05], [0.05, 0.1]], [1, 2]), tmp_path, sr=8000)
+    renamed.rename(tmp_path / "clip_0002_mine.wav")
+    assert earlier_clips(tmp_path, sorted(path.name for path in tmp_path.iterdir()), "clip") == [kept]
+
+
+def test_long_prefixes_that_differ_only_at_the_end_stay_apart():
+    segments = Segmentation([[0, 1]], ["x" * 300])
+    paths = [clip_paths(segments, "", prefix)[0] for prefix in distinct_prefixes([200 * "a" + end for end in "12"])]
+    assert paths[0] != paths[1]
+    assert max(len(path.name) for path in paths) <= 255

@@ -1,3 +1,4 @@
+import io
 import struct
 
 import numpy as np
@@ -5,6 +6,9 @@ import pytest
 
 from bregman_seg import load_audio
 from bregman_seg.io import AudioReader, RawFormat
+from bregman_seg.io.audio.byte_source import ByteSource
+from bregman_seg.io.audio.headers import Header, read_header
+from bregman_seg.io.audio.pcm import decode_pcm
 from tests.io.audio_files import SOUND, SR, Pipe, encoded, load, muxed, patched
 
 SAMPLES = (SOUND * 32768).astype(np.int16)
@@ -76,3 +80,17 @@ def test_24_bits_in_the_high_bytes_of_four_even_after_silence():
 def test_a_pipe_that_ends_before_its_stated_length_is_reported(format, subtype):
     with pytest.raises(ValueError, match="truncated"):
         load_audio(Pipe(encoded(format=format, subtype=subtype)[:-5000]))
+
+
+def test_a_header_leaves_the_source_at_the_first_sample():
+    source = ByteSource(io.BytesIO(content := encoded(subtype="PCM_24")[:44] + bytes(3 * len(SOUND))))
+    assert read_header(source) == Header(RawFormat(SR, 1, "s24le"), 3 * len(SOUND))
+    assert source.position == len(content) - 3 * len(SOUND)
+    assert read_header(ByteSource(io.BytesIO(encoded(format="FLAC")))) is None
+
+
+def test_pcm_is_given_in_whole_frames_and_without_the_trailer():
+    samples = np.arange(8, dtype="<i2").reshape(4, 2)
+    source = ByteSource(Pipe(samples.tobytes() + b"trailer!", step=3))
+    blocks = decode_pcm(source, RawFormat(SR, 2), None, trailer=b"trailer!")
+    assert np.array_equal(np.concatenate(list(blocks)), samples)

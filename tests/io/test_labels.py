@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bregman_seg import Segmentation, read_labels, write_labels
-from bregman_seg.io import read_onsets, write_onsets
+from bregman_seg.io.labels.reading import read_onsets
+from bregman_seg.io.labels.writing import write_onsets
 
 CLEAN = Segmentation([[0, 0.5], [0.5, 1.25], [2, 63]], ["rest", "song é", "rest"])
 AUDACITY = "0.000000\t0.500000\trest\n0.500000\t1.250000\tsong é\n2.000000\t63.000000\trest\n"

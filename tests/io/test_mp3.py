@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from bregman_seg import load_audio
+from bregman_seg.io.audio.byte_source import ByteSource
+from bregman_seg.io.audio.mp3 import follows_hole, split_mp3
 from tests.io.audio_files import SOUND, SR, Pipe, encoded, ffmpeg_encoded, lag, load, muxed
 
 COVER = np.random.default_rng(0).bytes(200_000)  # full of what looks like the start of a frame
@@ -67,3 +69,14 @@ def test_a_joined_file_that_was_cut_short_or_differs_is_reported():
 @pytest.mark.parametrize("between", [bytes(512), ID3V1 + bytes(512), APE_HEADER + COVER], ids=len)
 def test_padding_and_tags_between_files_without_a_header_are_passed_over(between):
     np.testing.assert_array_equal(load(bare() + between + bare())[0], load(2 * bare())[0])
+
+
+def test_files_are_split_at_their_length_headers_and_lose_their_tags():
+    file, tag = b"\xff\xfb\x90\0" + bytes(17) + b"Xing\0\0\0\x0f" + b"sound", b"ID3\4\0\0\0\0\0\3tag"
+    parts = split_mp3(ByteSource(Pipe(file + tag + file, step=5)), first_frame=0)
+    assert [part.read(1000) for part in parts] == [file, file]
+
+
+@pytest.mark.parametrize(("before", "reach", "is_hole"), [(b"", 9, False), (b"\0", 0, False), (b"\0", 9, True)])
+def test_zeros_are_a_hole_if_the_next_frame_needs_earlier_ones(before, reach, is_hole):
+    assert follows_hole(memoryview(before + b"\xff\xfb\x90\0" + bytes([reach]))) == is_hole

@@ -7,6 +7,8 @@ import pytest
 
 from bregman_seg import load_audio
 from bregman_seg.io import AudioReader
+from bregman_seg.io.audio.byte_source import ByteSource
+from bregman_seg.io.audio.ogg import last_granule
 from tests.io.audio_files import SOUND, SR, Pipe, encoded, lag, load, muxed
 
 NOISE = np.random.default_rng(0).uniform(-0.3, 0.3, 6 * SR).astype(np.float32)
@@ -113,3 +115,11 @@ def test_a_garbled_first_page_is_not_taken_for_a_late_start(codec):
     parts[n_headers(whole)] = parts[n_headers(whole)][:-99] + bytes(99)
     with pytest.raises(ValueError, match=r"damaged at 0\.000 s"):
         load(b"".join(parts))
+
+
+def test_the_last_page_states_the_length_and_must_be_whole():
+    content = encoded(format="OGG")
+    assert last_granule(ByteSource(io.BytesIO(content)), 0) == len(SOUND)
+    assert last_granule(ByteSource(Pipe(content)), 0) is None
+    with pytest.raises(ValueError, match="last Ogg page is incomplete"):
+        last_granule(ByteSource(io.BytesIO(content[:-1])), 0)

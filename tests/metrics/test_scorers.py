@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 import bregman_seg as bs
 from bregman_seg import Segmentation, metrics
+from bregman_seg.metrics.scorers import Scorer
 
 SR = 8000
 
@@ -42,7 +43,7 @@ def files(tmp_path):
 @pytest.mark.parametrize("routing", [False, True])
 def test_a_search_tunes_a_users_pipeline_in_parallel(routing):
     grid = {"stft__n_fft": [256, 8192], "bregmanhsmm__divergence": ["kl", "squared_euclidean"]}
-    scoring = {"ami": metrics.ami_scorer, "boundary": metrics.Scorer(metrics.boundary_f_measure, window=0.03)}
+    scoring = {"ami": metrics.ami_scorer, "boundary": Scorer(metrics.boundary_f_measure, window=0.03)}
     search = GridSearchCV(pipeline(bs.BregmanHSMM(3, random_state=0)), grid, scoring=scoring, refit="ami", cv=2)
     with sklearn.config_context(enable_metadata_routing=routing):
         search.set_params(n_jobs=2, error_score="raise").fit(AUDIO, TRUTH)
@@ -63,7 +64,7 @@ def test_a_search_tunes_a_segmenter_on_files(files, routing):
 @pytest.mark.parametrize("center", [True, False])
 def test_frames_get_their_times_from_the_stft(center):
     nested = make_pipeline(pipeline("passthrough", center=center), bs.Framewise(KMeans(3, random_state=0))).fit(AUDIO)
-    assert metrics.Scorer(metrics.boundary_f_measure, window=0.008)(nested, AUDIO, TRUTH) == 1
+    assert Scorer(metrics.boundary_f_measure, window=0.008)(nested, AUDIO, TRUTH) == 1
 
 
 def test_references_may_be_frame_labels_or_dated():
@@ -85,15 +86,15 @@ def test_the_live_score_is_of_what_was_said_at_the_time_and_changes_nothing():
     frames = 2.0 * labels[:, None] + rng.normal(size=(len(labels), 1))
     model = bs.OnlineHMM(2, random_state=0).fit(frames)
     before = pickle.dumps(model)
-    cold = metrics.Scorer(live=True, cold_start=True)(model, frames, labels)
+    cold = Scorer(live=True, cold_start=True)(model, frames, labels)
     assert cold == pytest.approx(metrics.ami(labels, model.labels_))
-    assert metrics.live_scorer(model, frames, labels) < metrics.Scorer(live=True, lag=10)(model, frames, labels)
+    assert metrics.live_scorer(model, frames, labels) < Scorer(live=True, lag=10)(model, frames, labels)
     assert pickle.dumps(model) == before
 
 
 @pytest.mark.parametrize("cold_start", [False, True])
 def test_live_systems_can_be_cross_validated(files, cold_start):
-    options = {"scoring": metrics.Scorer(live=True, cold_start=cold_start), "cv": 2, "error_score": "raise"}
+    options = {"scoring": Scorer(live=True, cold_start=cold_start), "cv": 2, "error_score": "raise"}
     assert cross_val_score(bs.Segmenter(3, online=True, random_state=0), *files, **options).min() > 0.6
     assert (
         cross_val_score(pipeline(bs.OnlineHMM(3, divergence="kl", random_state=0)), AUDIO, TRUTH, **options).min() > 0.6
@@ -102,5 +103,5 @@ def test_live_systems_can_be_cross_validated(files, cold_start):
 
 @pytest.mark.parametrize("live", [False, True])
 def test_onset_detectors_are_scored(live):
-    scorer = metrics.Scorer(metrics.onset_f_measure, live=live)
+    scorer = Scorer(metrics.onset_f_measure, live=live)
     assert scorer(bs.ICASurpriseOnset.fast(SR, online=live), AUDIO, [truth.intervals[:, 0] for truth in TRUTH]) > 0.9

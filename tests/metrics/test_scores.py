@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_mutual_info_score
 
 from bregman_seg import Segmentation
-from bregman_seg.metrics import ami, boundary_f_measure, matched_accuracy, onset_f_measure
+from bregman_seg.metrics.scores import ami, boundary_f_measure, matched_accuracy, onset_f_measure
 
 SCORES = [ami, matched_accuracy, boundary_f_measure]
 frame_pairs = st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2)), min_size=4).map(np.transpose)
