@@ -1,4 +1,4 @@
-"""From a typical duration to the frames in which audio is analysed, at any sample rate."""
+"""The spectra that a `Segmenter` analyses: their design, and how they are taken at any sample rate."""
 
 from typing import Any
 
@@ -8,18 +8,17 @@ from sklearn.base import clone
 
 from bregman_seg.features import STFT
 from bregman_seg.features.bands import make_window
-from bregman_seg.features.stft import MAX_WINDOW
+from bregman_seg.features.stft import MAX_WINDOW, SpectrumStream
 from bregman_seg.parameters import check_number
-from bregman_seg.pipeline.rows import join
 
 FRAMES_PER_SEGMENT = 16
 MAX_BANDS = 128
 MIN_HOP = 4
-CLEAR_OFFSET = 10  # deviations of the sound around it
+CLEAR_OFFSET = 10  # a mean of more than this many standard deviations is a DC offset
 
 
 def design_stft(sr: float, hop_seconds: float, fmin: float | None, fmax: float | None) -> STFT:
-    """Return mel spectra whose window is two hops long, which is short enough to see the gaps in bird song."""
+    """Return an STFT with mel bands and a window of two hops, which is short enough to see the gaps in bird song."""
     hop = round(sr * hop_seconds)
     if not MIN_HOP <= hop <= MAX_WINDOW // 4:
         raise ValueError(
@@ -34,7 +33,7 @@ def design_stft(sr: float, hop_seconds: float, fmin: float | None, fmax: float |
 
 
 def _at_rate(stft: Any, sr: float) -> STFT:
-    """Return the same analysis for another sample rate: the same seconds, bands and scale, and no resampler's delay."""
+    """Return an STFT with the same durations, bands and scale at rate `sr`, so that audio needs no resampling."""
     if sr == stft.sr:
         return stft
     if sr < stft.sr and sr / 2 <= stft.fmin:
@@ -44,64 +43,46 @@ def _at_rate(stft: Any, sr: float) -> STFT:
     return clone(stft).set_params(n_fft=n_fft, hop_length=hop, win_length=length, window=window, sr=sr)
 
 
-class RecordingSpectra:
-    """One recording's samples in, float32 spectra out; with the times of its frames, in seconds.
+class RecordingSpectra(SpectrumStream):
+    """Turn one recording's samples into float32 spectra, and give the times of its frames in seconds.
 
-    Frames lie wholly inside the recording, since a sound cut off by padding would look like a click.
+    Frames lie wholly inside the recording, since a sound cut off by padding would look like a click. A DC offset that
+    dominates the first frame is subtracted from all frames, since its spectrum would hide that of the sound.
     """
 
+    dtype = np.float32
+
     def __init__(self, stft: STFT, sr: float) -> None:
-        self.stft = stft = _at_rate(stft, sr)
-        self.stream = stft.stream(learn=False)
-        self.sr, self.n_fft, self.hop = sr, stft.n_fft, self.stream.hop
-        self.n_samples = 0
-        self.n_channels = 1
-        self.opening: list[np.ndarray] = []  # the samples so far, until they fill a frame
-        self.offset: np.ndarray | None = None
+        super().__init__(_at_rate(stft, sr))
+        self.sr = sr
 
     @property
     def seconds(self) -> float:
-        """The audio pushed so far."""
-        return self.n_samples / self.sr
+        """The duration of the audio pushed so far."""
+        return self.framer.n_samples / self.sr
 
-    def push(self, samples: np.ndarray) -> np.ndarray:
-        """Return the spectra that checked `samples` complete."""
-        spectra = self.stream.push(self._centred(samples))
-        if self.n_samples < self.n_fft and len(samples):
-            self.opening.append(samples[: self.n_fft - self.n_samples].copy())
-            if self.n_samples + len(samples) >= self.n_fft and self._find_offset():
-                self.stream = self.stft.stream(learn=False)
-                spectra = self.stream.push(self._centred(np.concatenate([*self.opening[:-1], samples])))
-        if len(samples):
-            self.n_samples, self.n_channels = self.n_samples + len(samples), samples.shape[1]
+    def _prepare(self, signal: np.ndarray, first: int) -> np.ndarray:
+        if first == 0:
+            frame = signal[:, : self.n_fft].astype(np.float64)
+            means = frame.mean(axis=1, keepdims=True)
+            self.offset = np.where(np.abs(means) > CLEAR_OFFSET * frame.std(axis=1, keepdims=True), means, 0)
+        return signal - self.offset if self.offset.any() else signal
+
+    def _flush(self) -> np.ndarray:
+        """Return one padded frame if the recording is shorter than a frame, and otherwise nothing."""
+        framer = self.framer
+        spectra = self._pad(max(self.n_fft - framer.n_samples, 0))
+        self.framer = framer  # the padding does not count as audio
         return spectra
 
-    def _find_offset(self) -> bool:
-        """Look for a constant that dwarfs the sound in the first frame: its spectrum would bury the recording's."""
-        frame = np.concatenate(self.opening, dtype=np.float64)
-        means = frame.mean(axis=0)
-        clear = np.abs(means) > CLEAR_OFFSET * frame.std(axis=0)
-        self.offset = means * clear if clear.any() else None
-        return self.offset is not None
-
-    def _centred(self, samples: np.ndarray) -> np.ndarray:
-        if self.offset is not None and samples.shape[1] == len(self.offset):
-            samples = samples - self.offset
-        return samples.astype(np.float32, copy=False)
-
-    def flush(self) -> np.ndarray:
-        """Return one padded frame if the recording is shorter than that, and otherwise nothing."""
-        missing = max(self.n_fft - self.n_samples, 0) if self.n_samples else 0
-        return join([self.stream.push(np.zeros((missing, self.n_channels), np.float32)), self.stream.flush()])
-
     def centres(self, frames: Any) -> Any:
-        """Return the middle of each of `frames`."""
+        """Return the time of the middle of each of `frames`."""
         return (frames * self.hop + self.n_fft / 2) / self.sr
 
     def starts(self, frames: Any) -> Any:
-        """Return where a segment starts whose first frame is each of `frames`."""
+        """Return the start times of segments whose first frames are `frames`."""
         return np.where(frames, self.centres(frames - 0.5), 0.0)
 
     def heard_at(self, frame: int) -> float:
-        """Return how much audio it takes to complete `frame`."""
+        """Return the seconds of audio that it takes to complete `frame`."""
         return (frame * self.hop + self.n_fft) / self.sr

@@ -56,8 +56,8 @@ def triangles(edges: np.ndarray, frequencies: np.ndarray) -> csr_array:
     return csr_array((np.concatenate(weights), np.concatenate(bins), bounds), shape=(len(bins), len(frequencies)))
 
 
-def chroma_filters(n_chroma: int, sr: float, n_fft: int, kept: slice) -> csr_array:
-    """Return librosa's chroma filters on the `kept` bins, of shape (n_chroma, n_kept)."""
+def chroma_filters(n_chroma: int, sr: float, n_fft: int, kept: np.ndarray) -> csr_array:
+    """Return librosa's chroma filters, of shape (n_chroma, n_fft // 2 + 1), set to zero outside the mask `kept`."""
     from librosa.filters import chroma
 
-    return csr_array(chroma(sr=sr, n_fft=n_fft, n_chroma=n_chroma, dtype=np.float64)[:, kept])
+    return csr_array(chroma(sr=sr, n_fft=n_fft, n_chroma=n_chroma, dtype=np.float64) * kept)

@@ -1,15 +1,14 @@
 """Magnitude spectra of overlapping frames of audio."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import rfft
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 from sklearn.utils import Tags
 
 from bregman_seg.features.bands import chroma_filters, make_window, mel_edges, triangles
-from bregman_seg.kernels.fourier import Frames, is_supported
+from bregman_seg.features.framing import Framer
+from bregman_seg.kernels.fourier import SpectrumKernel
 from bregman_seg.parameters import check_flag, check_integer, check_number
 from bregman_seg.pipeline import SequenceTransformer
 from bregman_seg.samples import check_samples, is_recording_list
@@ -18,115 +17,97 @@ from bregman_seg.stream import Stream
 MAX_WINDOW = 1 << 22
 MAX_BANDS = 4096
 MAX_ENTRIES = 1 << 32
-BLOCK_SAMPLES = 1 << 17  # windowed samples in one block, which then stays in the cache
+BLOCK_SAMPLES = 1 << 16  # long chunks are analysed in blocks of about this many samples, which stay in the cache
 QUIETEST_DB = -100.0
 
 
-class Analysis(NamedTuple):
-    """The checked parameters of an `STFT`, as arrays."""
-
-    window: np.ndarray
-    hop: int
-    padding: int
-    power: float
-    kept: slice
-    filters: csr_array | None
-    frequencies: np.ndarray | None
-    n_features: int
-    log: bool
-
-
 class SpectrumStream(Stream):
-    """Samples in, spectra out."""
+    """Check the parameters of an `STFT`, and turn samples into its spectra, of shape (n_frames, n_bands)."""
 
-    def __init__(self, analysis: Analysis) -> None:
-        self.analysis = analysis
-        self.hop = analysis.hop
-        self.latency = len(analysis.window) - analysis.padding
-        self.held: np.ndarray | None = None  # (n_channels, n_samples), from the start of the next frame
-        self.kernels: dict[np.dtype, Frames] = {}
-        self.skip = 0  # samples before the next frame, where the hop is longer than the window
+    dtype: type | None = None  # of the spectra; by default that of the first samples
+
+    def __init__(self, stft: "STFT") -> None:
+        self.n_fft = n_fft = check_integer(stft.n_fft, "n_fft", 2, MAX_WINDOW)
+        length = n_fft if stft.win_length is None else check_integer(stft.win_length, "win_length", 1, n_fft)
+        self.hop = max(length // 4, 1) if stft.hop_length is None else check_integer(stft.hop_length, "hop_length", 1)
+        self.bands, self.frequencies = _choose_bands(stft, n_fft)
+        self.n_bands = self.bands.shape[0]
+        self.window = make_window(stft.window, length, n_fft)
+        self.framer = Framer(n_fft, self.hop, n_fft // 2 if check_flag(stft.center, "center") else 0)
+        self.latency = n_fft - self.framer.padding
+        self.power, self.log = check_number(stft.power, "power", above=True), check_flag(stft.log, "log")
+        self.block_size = 8 * self.hop * max(BLOCK_SAMPLES // (8 * self.hop), 1)  # the kernel takes 8 frames at once
+        self.kernel: SpectrumKernel | None = None
 
     def _push(self, chunk: Any) -> np.ndarray:
-        samples = check_samples(chunk, allow_empty=True).T
-        if not samples.size:
-            return self._nothing()
-        held = np.zeros((len(samples), self.analysis.padding), samples.dtype) if self.held is None else self.held
-        if len(held) != len(samples):
-            raise ValueError(f"This chunk has {len(samples)} channel(s), but the stream began with {len(held)}.")
-        return self._advance(held, samples)
+        return self._advance(check_samples(chunk, allow_empty=True))
 
     def _flush(self) -> np.ndarray:
-        if self.held is None:
-            return self._nothing()
-        return self._advance(self.held, np.zeros((len(self.held), self.analysis.padding), self.held.dtype))
+        return self._pad(self.framer.padding)
 
-    def _nothing(self) -> np.ndarray:
-        return np.empty((0, self.analysis.n_features), np.float64 if self.held is None else self.held.dtype)
+    def _pad(self, n_samples: int) -> np.ndarray:
+        """Return the spectra that `n_samples` zeros complete. An empty stream is not padded."""
+        return self._advance(np.zeros((n_samples if self.framer.n_samples else 0, len(self.framer.held))))
 
-    def _advance(self, held: np.ndarray, samples: np.ndarray) -> np.ndarray:
-        """Return the frames that `samples` complete, in blocks that copy little of them."""
-        n_fft, n_held = len(self.analysis.window), held.shape[1]
-
-        def span(start: int, stop: int) -> np.ndarray:
-            new = samples[:, max(start - n_held, 0) : max(stop - n_held, 0)].astype(held.dtype, copy=False)
-            return np.concatenate([held[:, start:stop], new], axis=1) if start < n_held else new
-
-        total = n_held + samples.shape[1]
-        n_frames = max((total - self.skip - n_fft) // self.hop + 1, 0)
-        if n_frames * self.analysis.n_features > MAX_ENTRIES:
+    def _advance(self, samples: np.ndarray) -> np.ndarray:
+        n_frames = self.framer.count(len(samples))
+        if n_frames * self.n_bands > MAX_ENTRIES:
             raise ValueError(
-                f"{n_frames:,} frames of {self.analysis.n_features:,} bins are past the limit of {MAX_ENTRIES:,} "
+                f"{n_frames:,} frames of {self.n_bands:,} bins are past the limit of {MAX_ENTRIES:,} "
                 "entries at once. Use a longer hop_length, n_mels, or stream() in smaller chunks."
             )
-        spectra = np.empty((n_frames, self.analysis.n_features), held.dtype)
-        step = max(BLOCK_SAMPLES // n_fft, 1)
-        for first in range(0, n_frames, step):
-            out = spectra[first : first + step]
-            start = self.skip + first * self.hop
-            self._analyse(span(start, start + (len(out) - 1) * self.hop + n_fft), out)
-        start = self.skip + n_frames * self.hop
-        self.held, self.skip = span(start, total).copy(), max(start - total, 0)
+        spectra = np.empty((n_frames, self.n_bands), self.dtype or self.framer.dtype or samples.dtype)
+        framer = self.framer.copy()  # a refused chunk must change nothing
+        for start in range(0, len(samples), self.block_size):
+            first = framer.n_frames
+            if (signal := framer.push(samples[start : start + self.block_size])) is not None:
+                out = spectra[first - self.framer.n_frames : framer.n_frames - self.framer.n_frames]
+                self._analyse(self._prepare(signal, first), out)
+        self.framer = framer
         return spectra
 
-    def _magnitudes(self, samples: np.ndarray, out: np.ndarray) -> None:
-        """Fill `out` with the lowest bins of each frame, with the channels combined as power."""
-        window = self.analysis.window
-        if is_supported(len(window), len(window), self.hop):
-            if out.dtype not in self.kernels:
-                self.kernels[out.dtype] = Frames(window, len(window), self.hop, out.dtype)
-            self.kernels[out.dtype].magnitudes(np.require(samples, requirements="A"), out)
-            return
-        frames = sliding_window_view(samples, len(window), axis=1)[:, :: self.hop]
-        bins = (np.abs(rfft(channel * window.astype(out.dtype))[:, : out.shape[1]]) for channel in frames)
-        if len(frames) == 1:
-            out[:] = next(bins)
-        else:
-            np.sqrt(sum(np.square(each, dtype=np.float64) for each in bins) / len(frames), out=out)
+    def _prepare(self, signal: np.ndarray, first: int) -> np.ndarray:
+        """Return what to analyse in place of `signal`, which starts with frame number `first`."""
+        return signal
 
-    def _analyse(self, samples: np.ndarray, out: np.ndarray) -> None:
-        """Fill `out` with the spectra of one block of `samples`."""
-        filters, power = self.analysis.filters, self.analysis.power
-        low, high, _ = self.analysis.kept.indices(len(self.analysis.window) // 2 + 1)
-        bins = out if filters is None and not low else np.empty((len(out), high), out.dtype)
-        self._magnitudes(samples, bins)
-        bins = bins[:, low:]
-        if power != 1:
-            bins **= power
-        if filters is not None:
-            # A sparse product sums each row in one order, whatever the block; BLAS does not.
-            out[:] = (filters @ bins.T).T
-        elif low:
-            out[:] = bins
-        self._finish(out)
+    def _analyse(self, signal: np.ndarray, out: np.ndarray) -> None:
+        """Fill `out` with the spectra of the frames of `signal`, of shape (n_channels, n_samples)."""
+        if self.kernel is None or self.kernel.dtype != out.dtype:
+            self.kernel = SpectrumKernel(self.window, self.n_fft, self.hop, self.bands, self.power, out.dtype)
+        self.kernel.fill(signal.astype(out.dtype, copy=False), out)
+        if not np.isfinite(out.max()):
+            raise ValueError(f"The audio is too loud for its spectrum to fit in {out.dtype}: scale it down.")
+        if self.log:
+            decibels_per_decade = 20 / self.power
+            np.log10(np.maximum(out, 10 ** (QUIETEST_DB / decibels_per_decade), out=out), out=out)
+            out *= decibels_per_decade
 
-    def _finish(self, spectra: np.ndarray) -> None:
-        if not np.isfinite(spectra.max()):
-            raise ValueError(f"The audio is too loud for its spectrum to fit in {spectra.dtype}: scale it down.")
-        if self.analysis.log:
-            decibels_per_decade = 20 / self.analysis.power
-            np.log10(np.maximum(spectra, 10 ** (QUIETEST_DB / decibels_per_decade), out=spectra), out=spectra)
-            spectra *= decibels_per_decade
+
+def _choose_bands(stft: "STFT", n_fft: int) -> tuple[csr_array, np.ndarray | None]:
+    """Return the filters, of shape (n_bands, n_fft // 2 + 1), that pool or select bins; and their frequencies."""
+    fmin = 0.0 if stft.fmin is None else check_number(stft.fmin, "fmin")
+    if not fmin and all(value is None for value in (stft.sr, stft.fmax, stft.n_mels, stft.n_chroma)):
+        return eye_array(n_fft // 2 + 1, format="csr"), None
+    sr = _check_rate(stft.sr, "Each of fmin, fmax, n_mels and n_chroma")
+    fmax = sr / 2 if stft.fmax is None else check_number(stft.fmax, "fmax", fmin, above=True)
+    bins = np.arange(n_fft // 2 + 1) * sr / n_fft
+    kept = (fmin <= bins) & (bins <= fmax)
+    if not kept.any() or fmin >= fmax:
+        raise ValueError(f"No bin lies between fmin={fmin:g} and fmax={fmax:g} Hz at sr={sr:g}, n_fft={n_fft}.")
+    if stft.n_mels is not None and stft.n_chroma is not None:
+        raise ValueError(f"Choose one of n_mels={stft.n_mels} and n_chroma={stft.n_chroma}.")
+    if stft.n_mels is not None:
+        edges = mel_edges(check_integer(stft.n_mels, "n_mels", 1, MAX_BANDS), fmin, fmax)
+        return triangles(edges, bins), edges[1:-1]
+    if stft.n_chroma is not None:
+        return chroma_filters(check_integer(stft.n_chroma, "n_chroma", 1, 120), sr, n_fft, kept), None
+    return eye_array(len(bins), format="csr")[kept], bins[kept]
+
+
+def _check_rate(sr: float | None, purpose: str) -> float:
+    if sr is None:
+        raise ValueError(f"{purpose} needs the sample rate: pass sr to STFT.")
+    return check_number(sr, "sr", above=True)
 
 
 class STFT(SequenceTransformer):
@@ -207,66 +188,24 @@ class STFT(SequenceTransformer):
 
     def frame_times(self, n_frames: int) -> np.ndarray:
         """Return the times, in seconds, of the centres of the first `n_frames` frames."""
-        analysis = self._analysis()
+        framer = SpectrumStream(self).framer
         frames = np.arange(check_integer(n_frames, "n_frames", 0))
-        return (frames * analysis.hop + self.n_fft // 2 - analysis.padding) / self._rate("frame_times")
+        return (frames * framer.hop + self.n_fft // 2 - framer.padding) / _check_rate(self.sr, "frame_times")
 
     def frequencies(self) -> np.ndarray:
         """Return the centre, in Hz, of each bin or mel band."""
-        self._rate("frequencies")
-        frequencies = self._analysis().frequencies
+        _check_rate(self.sr, "frequencies")
+        frequencies = SpectrumStream(self).frequencies
         if frequencies is None:
             raise ValueError(f"Pitch classes (n_chroma={self.n_chroma}) have no single frequency.")
         return frequencies
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the output columns: ``stft0``, ``stft1`` and so on."""
-        return np.array([f"stft{index}" for index in range(self._analysis().n_features)], dtype=object)
-
-    def _rate(self, purpose: str) -> float:
-        if self.sr is None:
-            raise ValueError(f"{purpose} needs the sample rate: pass sr to STFT.")
-        return check_number(self.sr, "sr", above=True)
-
-    def _analysis(self) -> Analysis:
-        n_fft = check_integer(self.n_fft, "n_fft", 2, MAX_WINDOW)
-        length = n_fft if self.win_length is None else check_integer(self.win_length, "win_length", 1, n_fft)
-        hop = max(length // 4, 1) if self.hop_length is None else check_integer(self.hop_length, "hop_length", 1)
-        kept, filters, frequencies = self._bands(n_fft)
-        return Analysis(
-            window=make_window(self.window, length, n_fft),
-            hop=hop,
-            padding=n_fft // 2 if check_flag(self.center, "center") else 0,
-            power=check_number(self.power, "power", above=True),
-            kept=kept,
-            filters=filters,
-            frequencies=frequencies,
-            n_features=kept.stop - kept.start if filters is None else filters.shape[0],
-            log=check_flag(self.log, "log"),
-        )
-
-    def _bands(self, n_fft: int) -> tuple[slice, csr_array | None, np.ndarray | None]:
-        """Return the bins to keep, the filters that pool them, and the frequencies of the output."""
-        fmin = 0.0 if self.fmin is None else check_number(self.fmin, "fmin")
-        if not fmin and all(value is None for value in (self.sr, self.fmax, self.n_mels, self.n_chroma)):
-            return slice(0, n_fft // 2 + 1), None, None
-        sr = self._rate("Each of fmin, fmax, n_mels and n_chroma")
-        fmax = sr / 2 if self.fmax is None else check_number(self.fmax, "fmax", fmin, above=True)
-        bins = np.arange(n_fft // 2 + 1) * sr / n_fft
-        kept = slice(int(np.searchsorted(bins, fmin)), int(np.searchsorted(bins, fmax, side="right")))
-        if kept.start >= kept.stop or fmin >= fmax:
-            raise ValueError(f"No bin lies between fmin={fmin:g} and fmax={fmax:g} Hz at sr={sr:g}, n_fft={n_fft}.")
-        if self.n_mels is not None and self.n_chroma is not None:
-            raise ValueError(f"Choose one of n_mels={self.n_mels} and n_chroma={self.n_chroma}.")
-        if self.n_mels is not None:
-            edges = mel_edges(check_integer(self.n_mels, "n_mels", 1, MAX_BANDS), fmin, fmax)
-            return kept, triangles(edges, bins[kept]), edges[1:-1]
-        if self.n_chroma is not None:
-            return kept, chroma_filters(check_integer(self.n_chroma, "n_chroma", 1, 120), sr, n_fft, kept), None
-        return kept, None, bins[kept]
+        return np.array([f"stft{index}" for index in range(SpectrumStream(self).n_bands)], dtype=object)
 
     def _open(self, learn: bool) -> Stream:
-        return SpectrumStream(self._analysis())
+        return SpectrumStream(self)
 
     def _learn(self, sequences: list[np.ndarray]) -> None:
         self.n_features_in_ = sequences[0].shape[1]

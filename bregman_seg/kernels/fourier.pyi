@@ -2,12 +2,18 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
-def is_supported(n_fft: int, length: int, hop: int) -> bool: ...
-
-class Frames:
-    def __init__(self, window: np.ndarray, n_fft: int, hop: int, dtype: DTypeLike, centred: bool = False) -> None: ...
-    def magnitudes(self, signal: np.ndarray, out: np.ndarray) -> None: ...
-
-class BandPowers(Frames):
-    def __init__(self, window: np.ndarray, n_fft: int, hop: int, filters: csr_array) -> None: ...
-    def __call__(self, signal: np.ndarray) -> np.ndarray: ...
+class SpectrumKernel:
+    dtype: np.dtype
+    n_bands: int
+    def __init__(
+        self,
+        window: np.ndarray,
+        n_fft: int,
+        hop: int,
+        bands: csr_array,
+        exponent: float,
+        dtype: DTypeLike,
+        remove_mean: bool = False,
+    ) -> None: ...
+    def count(self, n_samples: int) -> int: ...
+    def fill(self, signal: np.ndarray, out: np.ndarray) -> None: ...

@@ -16,6 +16,9 @@ NOISE = np.random.default_rng(0).standard_normal(40_001)
         {},
         {"n_fft": 64},
         {"n_fft": 255, "hop_length": 100},
+        {"n_fft": 400, "hop_length": 160},
+        {"n_fft": 1009},
+        {"n_fft": 2, "hop_length": 1},
         {"n_fft": 64, "hop_length": 150},
         {"n_fft": 256, "win_length": 101},
         {"n_fft": 256, "hop_length": 50, "center": False},
@@ -79,6 +82,22 @@ def test_a_frame_comes_out_as_soon_as_its_latency_says():
     stream = STFT(64, 16).stream()
     assert len(stream.push(NOISE[: stream.latency - 1])) == 0
     assert len(stream.push(NOISE[:1])) == 1
+
+
+@pytest.mark.parametrize(("n_fft", "hop"), [(64, 16), (400, 160), (441, 100), (134, 500)])
+@pytest.mark.parametrize("params", [{}, {"power": 0.7, "n_mels": 8, "sr": SR, "log": True}])
+def test_cuts_do_not_change_a_bit(n_fft, hop, params):
+    stft, audio = STFT(n_fft, hop, **params), np.resize(NOISE, (150_000, 2)).astype(np.float32)
+    stream, cuts = stft.stream(), np.cumsum(np.random.default_rng(0).integers(0, 300, 60))
+    parts = [*map(stream.push, np.split(audio, cuts)), stream.flush()]
+    assert_array_equal(np.concatenate(parts), stft.transform(audio))
+
+
+def test_a_chunk_that_is_refused_halfway_changes_nothing():
+    stream = STFT(64, center=False).stream()
+    with pytest.raises(ValueError, match="too loud"):
+        stream.push(np.r_[np.zeros(200_000), np.full(100, 3e38)].astype(np.float32))
+    assert_array_equal(stream.push(NOISE), STFT(64, center=False).transform(NOISE))
 
 
 @pytest.mark.parametrize(

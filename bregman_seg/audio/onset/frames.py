@@ -1,4 +1,4 @@
-"""Frames 10 ms apart at any sample rate, and their image at the one rate that learned models use."""
+"""Cut audio of any sample rate into frames 10 ms apart, and resample them to the rate of the learned models."""
 
 import math
 from collections.abc import Iterator
@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.sparse import csr_array
+
+from bregman_seg.features.framing import Framer
 
 FRAME_RATE = 100
 MODEL_RATE = 8000
@@ -25,10 +27,8 @@ class Framing(NamedTuple):
     delay: float  # seconds from a sudden sound to the end of the frame that it surprises most
 
     def ends(self, frames: np.ndarray) -> np.ndarray:
-        """Return the seconds of audio that each of `frames` needs."""
-        ends = frames + 1.0
-        ends *= self.hop / self.sr
-        return ends
+        """Return the time, in seconds, at which each of `frames` ends."""
+        return (frames + 1.0) * (self.hop / self.sr)
 
     def times(self, frames: np.ndarray) -> np.ndarray:
         """Return the time, in seconds, that each of `frames` describes."""
@@ -38,7 +38,7 @@ class Framing(NamedTuple):
 
 
 def frame_audio(sr: float, seconds: float, delay: float) -> Framing:
-    """Return the framing of `seconds` of audio every 10 ms."""
+    """Return the framing whose frames last `seconds` and are 10 ms apart."""
     return Framing(sr, round(sr / FRAME_RATE), round(seconds * sr), delay)
 
 
@@ -49,41 +49,29 @@ def on_grid(rows: np.ndarray, n_seen: int, interval: int) -> Iterator[np.ndarray
             yield piece
 
 
-class OnsetFramer:
-    """Samples in; out, the stretch of signal that holds the frames they complete, after `CONTEXT` earlier ones.
+class OnsetFramer(Framer):
+    """A float32 `Framer` whose signal also holds the `CONTEXT` frames before the new ones.
 
-    The first sample stands for all time before it, so an offset from zero is not a sound.
+    The first sample is subtracted from all samples, so that a DC offset does not begin with a step.
     """
 
     def __init__(self, framing: Framing) -> None:
-        self.framing = framing
-        self.overlap = framing.length + (CONTEXT - 1) * framing.hop
-        self.origin = np.empty((0, 1))
-        self.held = np.empty((0, 0), np.float32)
-        self.n_samples = 0
+        length = framing.length + CONTEXT * framing.hop
+        super().__init__(length, framing.hop, length - framing.hop, np.float32)
 
     def push(self, samples: np.ndarray) -> np.ndarray | None:
-        """Return float32 signal of shape (n_channels, n), or None if no frame is complete."""
         if not self.n_samples:
             self.origin = samples[0, :, None].copy()
-            self.held = np.zeros((samples.shape[1], self.overlap), np.float32)
-        n_held = self.held.shape[1]
-        signal = np.empty((len(self.held), n_held + len(samples)), np.float32)
-        signal[:, :n_held] = self.held
-        np.subtract(samples.T, self.origin, out=signal[:, n_held:])
-        used = (signal.shape[1] - self.overlap) // self.framing.hop * self.framing.hop
-        self.held = signal[:, used:].copy()
-        self.n_samples += len(samples)
-        return signal if used else None
+        return super().push(np.subtract(samples.T, self.origin, order="C").T)
 
     def flush(self) -> np.ndarray | None:
-        """Return one frame for audio shorter than a hop. Other audio is not padded: its cut would be a surprise."""
-        missing = self.framing.hop - self.n_samples
+        """Return one frame for audio shorter than a hop. Other audio is not padded, as that could cause an onset."""
+        missing = self.hop - self.n_samples
         return np.pad(self.held, ((0, 0), (0, missing)), mode="edge") if self.n_samples and missing > 0 else None
 
 
 class Resampler(NamedTuple):
-    """Takes each frame to `MODEL_RATE` on its own, so that it has no state."""
+    """Resample each frame to `MODEL_RATE` separately, which needs no state."""
 
     framing: Framing
     matrix: csr_array
@@ -91,7 +79,7 @@ class Resampler(NamedTuple):
     def __call__(self, signal: np.ndarray) -> np.ndarray:
         """Return stretches of shape (n_frames, n_channels, frame_length + MODEL_HOP), oldest sample first.
 
-        Each is less the mean of all but its last hop, so that the shift depends on the past alone.
+        The mean of each is removed. That mean leaves out the last hop, so that it depends on the past alone.
         """
         frames = sliding_window_view(signal, self.framing.length, axis=1)[:, :: self.framing.hop].T
         # A sparse product sums each frame in one order, whatever the block; BLAS does not.
@@ -102,7 +90,7 @@ class Resampler(NamedTuple):
 
 @lru_cache(maxsize=16)
 def make_resampler(sr: float, frame_length: int, delay: float = 0.0) -> Resampler:
-    """Return the windowed-sinc resampler for models of `frame_length` samples, with a hop to spare."""
+    """Return the windowed-sinc resampler whose output is a model's `frame_length` samples and one more hop."""
     n_out, lower = frame_length + MODEL_HOP, min(sr, MODEL_RATE)
     reach = math.ceil(SINC_LOBES * sr / lower)
     framing = frame_audio(sr, n_out / MODEL_RATE + (2 * reach + 1) / sr, delay)
