@@ -1,5 +1,6 @@
-"""Each frame beside those just before it."""
+"""Delay embedding: each frame is joined with the frames just before it."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ MAX_DELAYS = 4096
 
 
 class EmbeddingStream(Stream):
-    """Rows in, rows with their history out."""
+    """The stream of a `DelayEmbedding`. It keeps the last ``n_delays - 1`` rows."""
 
     def __init__(self, embedding: "DelayEmbedding") -> None:
         self.embedding = embedding
@@ -37,6 +38,7 @@ class EmbeddingStream(Stream):
         return np.empty((0, self.n_delays * getattr(self.embedding, "n_features_in_", 0)))
 
 
+@dataclass(eq=False, repr=False)
 class DelayEmbedding(SequenceTransformer):
     """Turn each frame into the vector ``[x(t), x(t - 1), ..., x(t - n_delays + 1)]``.
 
@@ -59,8 +61,7 @@ class DelayEmbedding(SequenceTransformer):
     [[1.0, 1.0], [2.0, 1.0], [3.0, 2.0]]
     """
 
-    def __init__(self, n_delays: int = 5) -> None:
-        self.n_delays = n_delays
+    n_delays: int = 5
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the output columns: ``x0_delay0``, ``x1_delay0``, ``x0_delay1`` and so on."""

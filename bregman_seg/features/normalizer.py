@@ -1,5 +1,6 @@
 """Spectra of unit sum, for the KL divergence."""
 
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,24 +17,25 @@ from bregman_seg.sequences import is_empty
 from bregman_seg.state import Fields, State, attributes
 from bregman_seg.stream import Stream
 
-NOISE_QUANTILE = 0.1
-NOISE_SAMPLE = 256  # the most frames kept to estimate it
-NOISE_INTERVAL = 8  # frames kept between two estimates
-# A stream may begin in the middle of a note. So a narrow peak counts as a hum only once louder sounds have been heard.
-PEAK_WIDTH = 4
-PEAK_RATIO = 20
+NOISE_QUANTILE = 0.1  # the noise of a bin is this quantile of its magnitudes
+NOISE_SAMPLE = 256  # the most frames that are kept to estimate the noise
+NOISE_INTERVAL = 8  # frames that are added to that sample between two estimates
+PEAK_WIDTH = 4  # bins on each side with which a peak in the noise is compared
+PEAK_RATIO = 20  # a bin is such a peak if it is this many times their median
 ACTIVE_RATIO = 2.2  # a frame this many times the noise (7 dB) is half active
 ACTIVE_SLOPE = 5.0
 ACTIVE_MARGIN = 0.05  # keeps activity off 0 and 1, where the KL divergence is steep
-GLITCH_FRAMES = 8  # as many as one bad sample falls in
-GLITCH_RATIO = 100
+ACTIVITY_NAMES = ("active", "inactive")
+GLITCH_FRAMES = 8  # the most frames that one corrupt sample can spoil
+GLITCH_RATIO = 100  # a frame this many times louder than the usual ones is a glitch
 TINY = 1e-300
 
 
 def _activity(spectra: np.ndarray, floors: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """Return how surely each frame stands above the noise, from 0 to 1.
 
-    Bins are whitened halfway: fully, and any hiss counts as much as the sound; not at all, and rumble hides it.
+    Each bin is divided by the square root of its noise. Dividing by the noise itself would make any hiss count as much
+    as the sound, and not dividing at all would let rumble hide the sound.
     """
     root = np.sqrt(noise + floors + TINY)
     ratio = ((spectra + floors + TINY) / root).sum(axis=1) / root.sum(axis=1)
@@ -41,12 +43,12 @@ def _activity(spectra: np.ndarray, floors: np.ndarray, noise: np.ndarray) -> np.
 
 
 def _without_glitches(loudest: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """Sum each row of levels, with those far above the `usual` one brought down: their floor would bury all else."""
+    """Sum each row of levels, counting a glitch as the `usual` level. It would lift the floor above all sound."""
     return np.where((loudest / GLITCH_RATIO > usual) & (usual > 0), usual, loudest).sum(axis=-1)
 
 
 class NormalizerStream(Stream):
-    """Spectra in, spectra of unit sum out."""
+    """The stream of a `SpectrumNormalizer`. All of its state is in the normalizer."""
 
     def __init__(self, normalizer: "SpectrumNormalizer", learn: bool) -> None:
         self.normalizer = normalizer
@@ -62,9 +64,8 @@ class NormalizerStream(Stream):
         with all_or_nothing(normalizer):
             spectra = normalizer._check(chunk, reset=not hasattr(normalizer, "n_features_in_"))
             levels = spectra.mean(axis=1, dtype=np.float64, keepdims=True)
-            floors = self.floor * (
-                normalizer._track_level(levels[:, 0]) if self.learn else np.array([[normalizer.level_]])
-            )
+            mean_levels = normalizer._track_level(levels[:, 0]) if self.learn else np.array([[normalizer.level_]])
+            floors = self.floor * mean_levels
             shapes = self._shapes(spectra, levels, floors)
             if not self.share:
                 return shapes
@@ -82,9 +83,10 @@ class NormalizerStream(Stream):
         return shapes
 
     def _flush(self) -> np.ndarray:
-        return np.empty((0, getattr(self.normalizer, "n_features_in_", 0) + 2 * bool(self.share)))
+        return np.empty((0, getattr(self.normalizer, "n_features_in_", 0) + (len(ACTIVITY_NAMES) if self.share else 0)))
 
 
+@dataclass(eq=False, repr=False)
 class SpectrumNormalizer(SequenceTransformer):
     """Add a floor to each spectrum, and scale it to unit sum.
 
@@ -119,22 +121,17 @@ class SpectrumNormalizer(SequenceTransformer):
     [[0.75, 0.25], [0.5, 0.5]]
     """
 
-    level_sum_: float
-    loudest_: np.ndarray
-    n_frames_seen_: int
-    noise_: np.ndarray
-    noise_sample_: np.ndarray
-    noise_stride_: int
-
-    def __init__(self, floor: float = 0.02, *, power: float = 1.0, activity: float = 0.0) -> None:
-        self.floor = floor
-        self.power = power
-        self.activity = activity
+    floor: float = 0.02
+    _: KW_ONLY
+    power: float = 1.0
+    activity: float = 0.0
+    noise_sample_: np.ndarray = field(init=False)
+    noise_stride_: int = field(init=False)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the input columns, then ``active`` and ``inactive`` if there is `activity`."""
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        return np.append(names, ["active", "inactive"]).astype(object) if self.activity else names
+        return np.append(names, ACTIVITY_NAMES).astype(object) if self.activity else names
 
     def _open(self, learn: bool) -> Stream:
         return NormalizerStream(self, learn)
@@ -147,20 +144,21 @@ class SpectrumNormalizer(SequenceTransformer):
 
     def _learn(self, sequences: list[np.ndarray]) -> None:
         for name in ("n_frames_seen_", "noise_sample_"):
-            self.__dict__.pop(name, None)
+            vars(self).pop(name, None)
         for spectra in sequences:
             self._track_level(spectra.mean(axis=1, dtype=np.float64))
             if self.activity:
                 self._track_noise(spectra)
-        usual = self.loudest_[:1] * (self.n_frames_seen_ > 4 * GLITCH_FRAMES)
+        usual = self.loudest_[:1] if self.n_frames_seen_ > 4 * GLITCH_FRAMES else np.zeros(1)
         self.level_ = float(self.level_sum_ + _without_glitches(self.loudest_, usual)) / self.n_frames_seen_
         if self.activity:
             self._estimate_noise()
 
     def _track_level(self, levels: np.ndarray) -> np.ndarray:
-        """Take in the frames' levels, and return the mean level up to each. Running sums ignore the cuts.
+        """Learn from the frames' levels, and return the mean level up to each frame, of shape (n_frames, 1).
 
-        The few loudest are kept apart from the sum. A glitch is known by what follows, so a new sound counts in full.
+        The highest few levels are kept in `loudest_`, outside the running sum, so that glitches can be discounted. A
+        loud frame counts in full at first, since only the quieter frames after it show that it was a glitch.
         """
         if not hasattr(self, "n_frames_seen_"):
             self.level_sum_, self.n_frames_seen_, self.loudest_ = 0.0, 0, np.zeros(GLITCH_FRAMES + 1)
@@ -178,7 +176,7 @@ class SpectrumNormalizer(SequenceTransformer):
         return means[:, None]
 
     def _track_noise(self, spectra: np.ndarray) -> np.ndarray:
-        """Take in the frames just counted, and return the noise as it was known at each.
+        """Learn from the frames that `_track_level` has just counted, and return the noise as known at each.
 
         Every `noise_stride_`-th frame is kept. When the sample is full, half is dropped and the stride doubles.
         """
@@ -208,6 +206,8 @@ class SpectrumNormalizer(SequenceTransformer):
     def _estimate_noise(self) -> None:
         rank = round(NOISE_QUANTILE * (len(self.noise_sample_) - 1))
         noise = np.sort(self.noise_sample_.T)[:, rank].copy()
+        # A stream may begin in the middle of a note, whose partials must not be taken for a hum. So narrow peaks are
+        # removed from the noise until louder sounds have been heard.
         if 2 * noise.mean() > self.noise_sample_.mean():
             around = np.sort(sliding_window_view(np.pad(noise, PEAK_WIDTH, mode="edge"), 2 * PEAK_WIDTH + 1))
             noise = np.where(noise > PEAK_RATIO * around[:, PEAK_WIDTH], around[:, PEAK_WIDTH], noise)
@@ -233,3 +233,9 @@ class SpectrumNormalizer(SequenceTransformer):
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True
         return tags
+
+
+def activity_columns(normalizer: SpectrumNormalizer, rows: Any) -> np.ndarray:
+    """Return the ``active`` and ``inactive`` columns of the normalizer's output `rows`, of shape (2, n_rows)."""
+    names = normalizer.get_feature_names_out().tolist()
+    return np.asarray(rows).T[[names.index(name) for name in ACTIVITY_NAMES]]

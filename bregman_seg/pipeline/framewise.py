@@ -1,6 +1,9 @@
 """Lets any scikit-learn estimator take lists of sequences, and streams."""
 
 from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from operator import length_hint
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,8 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from bregman_seg.parameters import check_flag, check_integer
 from bregman_seg.pipeline.framewise_stream import UPDATE_INTERVAL, FramewiseStream, is_fitted
-from bregman_seg.pipeline.rows import OwnStreamMixin
-from bregman_seg.rollback import all_or_nothing
+from bregman_seg.pipeline.rows import learn_sequences
+from bregman_seg.rollback import LONG_CHUNK, all_or_nothing, partial_fit, rollback
 from bregman_seg.sequences import is_sequence_list
 from bregman_seg.state import Fields, State, attributes
 from bregman_seg.stream import Stream
@@ -25,7 +28,7 @@ _PASSED_ON = (
 
 
 def _stack(X: Any) -> Any:
-    """Return the rows of a list of sequences as one, a DataFrame if they are."""
+    """Stack a list of sequences in one array, or in one DataFrame if they are DataFrames."""
     if hasattr(X[0], "iloc"):
         import pandas
 
@@ -40,7 +43,7 @@ def _is_per_sequence(value: Any, X: Any) -> bool:
 
 
 def _stacked(params: dict[str, Any], X: Any) -> dict[str, Any]:
-    """Return `params` with those that are given for each sequence of a list `X` joined, as its frames are."""
+    """Return `params`, in which each value that has an array for each sequence of `X` is stacked."""
     if not is_sequence_list(X):
         return params
     return {name: np.concatenate(value) if _is_per_sequence(value, X) else value for name, value in params.items()}
@@ -50,12 +53,14 @@ def _wraps(method: str) -> Any:
     return available_if(lambda self: hasattr(self.estimator, method))
 
 
-class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class Framewise(MetaEstimatorMixin, BaseEstimator):
     """Apply a scikit-learn estimator to every frame of a sequence, a list of sequences, or a stream.
 
-    Each method passes its other arguments, such as ``sample_weight``, to the estimator. With scikit-learn's metadata
-    routing switched on, the estimator asks for them, as in ``Framewise(scaler.set_fit_request(sample_weight=True))``.
-    For a list of sequences, what has a value for each frame may be a list of arrays too.
+    In each method, `X` has the shape (n_frames, n_features), and `y` has a target for each frame if the estimator needs
+    one. Other arguments, such as ``sample_weight``, are passed to the estimator. With scikit-learn's metadata routing
+    switched on, the estimator must ask for them, as in ``Framewise(scaler.set_fit_request(sample_weight=True))``.
+    If `X` is a list of sequences, any argument with a value for each frame may be a list of arrays too.
 
     Parameters
     ----------
@@ -69,6 +74,8 @@ class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
     ----------
     estimator_ : estimator
         The fitted clone.
+    n_features_in_, feature_names_in_, classes_
+        Those of `estimator_`, where it has them.
 
     Examples
     --------
@@ -79,80 +86,51 @@ class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
     [array([[-1.]]), array([[1.]])]
     """
 
-    # These are the estimator's to ask for. But Pipeline.score may pass sample_weight=None, and fails unless its last
-    # step knows the name.
+    # The wrapped estimator decides whether it wants these two. Pipeline.score, however, may pass sample_weight=None,
+    # and fails unless its last step knows the name.
     __metadata_request__partial_fit: ClassVar = {"classes": UNUSED}
     __metadata_request__score: ClassVar = {"sample_weight": True}
 
-    def __init__(self, estimator: Any, *, update_interval: int = UPDATE_INTERVAL) -> None:
-        self.estimator = estimator
-        self.update_interval = update_interval
+    estimator: Any
+    _: KW_ONLY
+    update_interval: int = UPDATE_INTERVAL
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Fit a clone of the estimator to all frames.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_frames, n_features), or a list of them
-            The sequences.
-        y : array-like of shape (n_frames,), or a list of them, optional
-            A target for each frame, if the estimator needs one.
-        **params
-            Passed to the estimator's ``fit``.
-
-        Returns
-        -------
-        self
-        """
+        """Fit a clone of the estimator to all frames of one sequence or a list of them."""
         return self._fit(X, y, self._route("fit", params)["fit"])
 
     @_wraps("partial_fit")
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None, **params: Any) -> Self:
         """Learn from the next chunk, or from a list of whole sequences.
 
-        Parameters
-        ----------
-        X : array-like of shape (n_frames, n_features), or a list of them
-            The chunk, or the sequences.
-        y : array-like of shape (n_frames,), or a list of them, optional
-            A target for each frame, if the estimator needs one; it then learns from the chunk as one batch.
-        classes : array-like, optional
-            All the classes, for a classifier's first call.
-        **params
-            Passed to the estimator's ``partial_fit``, which then learns from the chunk as one batch.
-
-        Returns
-        -------
-        self
+        If the estimator needs targets, or there are `params` for it, it learns from all of `X` as one batch. A
+        classifier needs the list of all `classes` in its first call.
         """
         params = self._route("partial_fit", params)["partial_fit"]
-        if not (is_classifier(self.estimator) or is_regressor(self.estimator) or params):
-            return super().partial_fit(X)
-        with all_or_nothing(self):
-            self._start()
+        if is_classifier(self.estimator) or is_regressor(self.estimator) or params:
             params = _stacked(params, X) | ({} if classes is None else {"classes": classes})
-            self.estimator_.partial_fit(*self._frames(X, y), **params)
+            is_long = is_sequence_list(X) or length_hint(X) > LONG_CHUNK
+            with rollback(self) if is_long else all_or_nothing(self):
+                self._start().partial_fit(*self._frames(X, y), **params)
+        else:
+            partial_fit(self, X, partial(learn_sequences, self) if is_sequence_list(X) else None)
+        return self
+
+    def reset_stream(self) -> Self:
+        """Make the next `partial_fit` start a new sequence, and keep all that was learned."""
+        vars(self).pop("_stream", None)
         return self
 
     def stream(self, learn: bool = True, lag: int = 0) -> Stream:
-        """Open an independent stream, whose `push` returns transformed rows, or else predictions.
+        """Open an independent `Stream`, whose `push` returns transformed rows, or else predictions.
 
-        Parameters
-        ----------
-        learn : bool, default=True
-            Whether the stream updates the estimator.
-        lag : int, default=0
-            Frames of delay that the caller can afford. None is needed.
-
-        Returns
-        -------
-        Stream
+        With `learn`, the stream updates the estimator. `lag` is the delay, in frames, that the caller can afford; none
+        is needed.
         """
         check_integer(lag, "lag", 0)
         interval = check_integer(self.update_interval, "update_interval", 1)
         with all_or_nothing(self):
-            self._start()
-            return FramewiseStream(self.estimator_, check_flag(learn, "learn"), interval)
+            return FramewiseStream(self._start(), check_flag(learn, "learn"), interval)
 
     @_wraps("transform")
     def transform(self, X: Any, **params: Any) -> Any:
@@ -207,17 +185,14 @@ class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
-        """Columns seen in fitting."""
         return self.estimator_.n_features_in_
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        """Their names, if they had any."""
         return self.estimator_.feature_names_in_
 
     @property
     def classes_(self) -> np.ndarray:
-        """The classes of a wrapped classifier."""
         return self.estimator_.classes_
 
     def get_metadata_routing(self) -> MetadataRouter:
@@ -241,9 +216,10 @@ class Framewise(OwnStreamMixin, MetaEstimatorMixin, BaseEstimator):
         self.estimator_ = clone(self.estimator).fit(*self._frames(X, y), **_stacked(params, X))
         return self.reset_stream()
 
-    def _start(self) -> None:
+    def _start(self) -> Any:
         if not hasattr(self, "estimator_"):
             self.estimator_ = clone(self.estimator)
+        return self.estimator_
 
     def _frames(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Stack lists of sequences, and their targets if the estimator needs any."""

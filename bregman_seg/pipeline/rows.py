@@ -1,13 +1,11 @@
-"""What the steps of a pipeline share: checks of rows, lists of sequences, and an estimator's own stream."""
+"""What the steps of a pipeline share: checking rows, and collecting the output of streams."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from bregman_seg.rollback import all_or_nothing
-from bregman_seg.sequences import is_sequence_list
 from bregman_seg.stream import Stream
 
 FLOATS = (np.float64, np.float32)
@@ -50,42 +48,6 @@ def run_to_end(stream: Stream, X: Any) -> Any:
     return join([stream.push(X), stream.flush()])
 
 
-class OwnStreamMixin:
-    """`partial_fit` and `reset_stream`, for an estimator that has `stream`."""
-
-    stream: Any
-    _stream: Stream
-
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from the next chunk of the current sequence, or from a list of whole, separate sequences.
-
-        Parameters
-        ----------
-        X : array-like or list of them
-            The chunk, or the sequences.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-        """
-        with all_or_nothing(self):
-            if self._is_list(X):
-                self._keep([run_to_end(self.stream(), sequence) for sequence in X])
-            else:
-                if not hasattr(self, "_stream"):
-                    self._stream = self.stream()
-                self._keep(self._stream.push(X))
-        return self
-
-    def reset_stream(self) -> Self:
-        """Make the next `partial_fit` start a new sequence, and keep all that was learned."""
-        vars(self).pop("_stream", None)
-        return self
-
-    def _is_list(self, X: Any) -> bool:
-        return is_sequence_list(X)
-
-    def _keep(self, output: Any) -> None:
-        """Take note of what `partial_fit` made final."""
+def learn_sequences(estimator: Any, sequences: Any) -> list[Any]:
+    """Run each whole sequence through a new learning stream of the estimator, and return the outputs."""
+    return [run_to_end(estimator.stream(), sequence) for sequence in sequences]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any, Self
 
 from sklearn.pipeline import Pipeline
@@ -11,8 +12,9 @@ from sklearn.utils.metaestimators import available_if
 from bregman_seg.parameters import check_flag, check_integer
 from bregman_seg.pipeline.framewise import Framewise
 from bregman_seg.pipeline.framewise_stream import FramewiseStream
-from bregman_seg.pipeline.rows import OwnStreamMixin, named, run_to_end
-from bregman_seg.rollback import all_or_nothing
+from bregman_seg.pipeline.rows import learn_sequences, named, run_to_end
+from bregman_seg.pipeline.transformer import SequenceTransformer
+from bregman_seg.rollback import all_or_nothing, partial_fit
 from bregman_seg.samples import is_recording_list
 from bregman_seg.sequences import is_sequence_list
 from bregman_seg.state import Fields, State
@@ -20,11 +22,11 @@ from bregman_seg.stream import Stream
 
 
 class ProbabilityStream(Stream):
-    """A model that another step follows: as in `transform`, that step gets probabilities and not labels."""
+    """Wraps the stream of a model that is not the last step, to pass on probabilities as `transform` does."""
 
-    def __init__(self, labels: Any) -> None:
+    def __init__(self, labels: Any, model: Any) -> None:
         if not hasattr(labels, "probabilities"):
-            raise TypeError(f"{type(labels.estimator).__name__} streams only labels, so it must be the last step.")
+            raise TypeError(f"{type(model).__name__} streams only labels, so it must be the last step.")
         self.labels, self.latency = labels, labels.latency
 
     def _push(self, chunk: Any) -> Any:
@@ -41,19 +43,21 @@ class ChainedStream(Stream):
 
     def __init__(self, steps: Sequence[Any], learn: bool, lag: int) -> None:
         self._steps = steps
-        lags = [0] * (len(steps) - 1) + [lag]
-        self.streams = [
-            step.stream(learn=learn, lag=lag) if hasattr(step, "stream") else FramewiseStream(step, learn)
-            for step, lag in zip(steps, lags, strict=True)
-        ]
-        self.streams[:-1] = [
-            ProbabilityStream(stream) if hasattr(stream, "confidences") else stream for stream in self.streams[:-1]
-        ]
-        wrapped = [step.estimator_ for step in steps[:-1] if isinstance(step, Framewise)]
-        self._upstream = [*steps[:-1], *wrapped, *self.streams[:-1]]
-        for stream in self.streams:
+        self.streams: list[Any] = []
+        for index, step in enumerate(steps, 1):
+            is_last = index == len(steps)
+            if hasattr(step, "stream"):
+                stream = step.stream(learn=learn, lag=lag if is_last else 0)
+            else:
+                stream = FramewiseStream(step, learn)
+            if hasattr(stream, "confidences") and not is_last:
+                stream = ProbabilityStream(stream, step)
+            self.streams.append(stream)
             self.latency += self.hop * stream.latency
             self.hop *= stream.hop
+        # A push changes these objects before a later step has had the chance to refuse the chunk.
+        wrapped = [step.estimator_ for step in steps[:-1] if isinstance(step, Framewise)]
+        self._upstream = [*steps[:-1], *wrapped, *self.streams[:-1]]
 
     def _push(self, chunk: Any) -> Any:
         with ExitStack() as undo:
@@ -71,12 +75,12 @@ class ChainedStream(Stream):
         return rest
 
     def _input_of(self, index: int, rows: Any) -> Any:
-        """Streams give arrays. A step that gets a DataFrame in ``fit`` and ``predict`` gets one here too."""
+        """Return `rows` as a DataFrame if step `index` gets one in ``fit``. Streams themselves give arrays."""
         names = getattr(self.streams[index - 1], "output_names", None)
         return named(rows, getattr(self._steps[index], "feature_names_in_", None) if names is None else names)
 
 
-class StreamingPipeline(OwnStreamMixin, Pipeline):
+class StreamingPipeline(Pipeline):
     """A :class:`sklearn.pipeline.Pipeline` that also has `partial_fit` and `stream`.
 
     Chunks of any size go in, and how they are cut never changes the result. A step with no ``stream`` of its own is
@@ -123,31 +127,29 @@ class StreamingPipeline(OwnStreamMixin, Pipeline):
         self.reset_stream()
         return rows
 
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from the next chunk of the current sequence, or from a list of whole sequences. `y` is ignored."""
+        output = partial_fit(self, X, partial(learn_sequences, self) if self._is_list(X) else None)
+        if hasattr(self.steps[-1][1], "predict"):
+            self._labels = output
+        return self
+
     def stream(self, learn: bool = True, lag: int = 0) -> Stream:
-        """Open an independent stream through all the steps.
+        """Open an independent `Stream` through all the steps, whose `push` returns what the last step's does.
 
-        Parameters
-        ----------
-        learn : bool, default=True
-            Whether the stream updates the steps.
-        lag : int, default=0
-            Frames of delay with which the last step may smooth its labels.
-
-        Returns
-        -------
-        Stream
-            Its `push` returns what the last step's does. Its `latency` is in rows of the input.
+        With `learn`, the stream updates the steps. `lag` is the delay, in frames, with which the last step may smooth
+        its labels. The stream's `latency` is in rows of the input.
         """
         return ChainedStream(self._active_steps(), check_flag(learn, "learn"), check_integer(lag, "lag", 0))
 
     def reset_stream(self) -> Self:
         """Make the next `partial_fit` start a new sequence, and keep all that was learned."""
-        self.__dict__.pop("_labels", None)
-        return super().reset_stream()
+        for name in ("_stream", "_labels"):
+            vars(self).pop(name, None)
+        return self
 
     @property
     def labels_(self) -> Any:
-        """The labels that the latest `partial_fit` made final, or else those of the last step."""
         return self._labels if hasattr(self, "_labels") else self.steps[-1][1].labels_
 
     def __sklearn_tags__(self) -> Tags:
@@ -164,13 +166,9 @@ class StreamingPipeline(OwnStreamMixin, Pipeline):
 
     def _is_list(self, X: Any) -> bool:
         first = self._active_steps()[0]
-        if isinstance(first, OwnStreamMixin):
+        if isinstance(first, SequenceTransformer | StreamingPipeline):
             return first._is_list(X)
         return is_sequence_list(X) or (hasattr(first, "sr") and is_recording_list(X))
-
-    def _keep(self, output: Any) -> None:
-        if hasattr(self.steps[-1][1], "predict"):
-            self._labels = output
 
     def _to_state(self) -> State:
         return State({"labels": self._labels} if hasattr(self, "_labels") else {}, {})

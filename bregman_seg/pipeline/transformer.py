@@ -1,6 +1,7 @@
 """The base of transformers whose rows are in time order."""
 
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,20 +10,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bregman_seg.parameters import check_flag, check_integer
-from bregman_seg.pipeline.rows import OwnStreamMixin, check_rows, run_to_end
-from bregman_seg.rollback import all_or_nothing
-from bregman_seg.sequences import is_empty
+from bregman_seg.pipeline.rows import check_rows, learn_sequences, run_to_end
+from bregman_seg.rollback import all_or_nothing, partial_fit
+from bregman_seg.sequences import in_container, is_empty, is_sequence_list
 from bregman_seg.stream import Stream
 
 
-class _OneSequence(TransformerMixin, BaseEstimator):
-    """The `transform` that scikit-learn wraps for `set_output`, which cannot hold a list."""
-
-    def transform(self, X: Any) -> Any:
-        return self._transform_one(X)
-
-
-class SequenceTransformer(OwnStreamMixin, _OneSequence, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class SequenceTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A transformer of one sequence, a list of them, or a stream.
 
     A subclass supplies ``_open(learn)``, which checks the parameters and returns a `Stream`, and
@@ -31,19 +25,7 @@ class SequenceTransformer(OwnStreamMixin, _OneSequence, auto_wrap_output_keys=No
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from one sequence or a list of them, forgetting all that came before.
-
-        Parameters
-        ----------
-        X : array-like or list of them
-            The sequences, in time order along the first axis.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-        """
+        """Learn from a sequence with time along its first axis, or a list of them, afresh. `y` is ignored."""
         with all_or_nothing(self):
             self.reset_stream()
             self._open(learn=True)
@@ -51,40 +33,34 @@ class SequenceTransformer(OwnStreamMixin, _OneSequence, auto_wrap_output_keys=No
             self._learn([self._check(sequence, reset=not index) for index, sequence in enumerate(sequences)])
         return self
 
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from the next chunk of the current sequence, or from a list of whole sequences. `y` is ignored."""
+        partial_fit(self, X, partial(learn_sequences, self) if self._is_list(X) else None)
+        return self
+
+    def reset_stream(self) -> Self:
+        """Make the next `partial_fit` start a new sequence, and keep all that was learned."""
+        vars(self).pop("_stream", None)
+        return self
+
     def transform(self, X: Any) -> Any:
-        """Transform one sequence or a list of them, as ``stream(learn=False)`` would.
+        """Transform a sequence, or each of a list of them, as ``stream(learn=False)`` would.
 
-        Parameters
-        ----------
-        X : array-like or list of them
-            The sequences, in time order along the first axis.
-
-        Returns
-        -------
-        ndarray of shape (n_frames, n_features_out), or a list of them
+        The result for one sequence has the shape (n_frames, n_features_out).
         """
-        transform = super().transform
-        if self._is_list(X):
-            return [transform(self._unindexed(sequence)) for sequence in X]
-        return transform(self._unindexed(X))
+        sequences = map(self._unindexed, X if self._is_list(X) else [X])
+        results = [in_container(self, sequence, self._transform_one(sequence)) for sequence in sequences]
+        return results if self._is_list(X) else results[0]
 
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit to one sequence or a list of them, and transform it."""
         return self.fit(X, y, **params).transform(X)
 
     def stream(self, learn: bool = True, lag: int = 0) -> Stream:
-        """Open an independent stream, whose `push` returns the rows that became final.
+        """Open an independent `Stream`, whose `push` returns the rows that became final.
 
-        Parameters
-        ----------
-        learn : bool, default=True
-            Whether the stream updates this transformer. If not, it keeps the parameters of this moment.
-        lag : int, default=0
-            Frames of delay that the caller can afford. A transformer needs none.
-
-        Returns
-        -------
-        Stream
+        With `learn`, the stream updates this transformer; without, it keeps the parameters of this moment. `lag` is
+        the delay, in frames, that the caller can afford. A transformer needs none.
         """
         check_integer(lag, "lag", 0)
         if check_flag(learn, "learn"):
@@ -97,6 +73,9 @@ class SequenceTransformer(OwnStreamMixin, _OneSequence, auto_wrap_output_keys=No
 
     def _learn(self, sequences: list[np.ndarray]) -> None:
         """Set the fitted attributes from checked sequences."""
+
+    def _is_list(self, X: Any) -> bool:
+        return is_sequence_list(X)
 
     def _check(self, X: Any, *, reset: bool = False) -> np.ndarray:
         return check_rows(self, X, reset=reset)
