@@ -1,4 +1,4 @@
-"""One call from audio to an answer."""
+"""Functions that segment audio, or find its onsets, in one call."""
 
 from typing import Any
 

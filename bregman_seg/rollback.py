@@ -31,7 +31,10 @@ def all_or_nothing(holder: Any) -> Iterator[None]:
 
 @contextmanager
 def rollback(estimator: Any) -> Iterator[None]:
-    """Like `all_or_nothing`, for a block that changes values in place, in `estimator` or any estimator inside it."""
+    """Like `all_or_nothing`, for a block that changes values in place, in `estimator` or any estimator inside it.
+
+    It restores copies. An `all_or_nothing` around it would put the changed originals back, and so undo its work.
+    """
     holders = {id(holder): holder for holder in _holders(estimator)}
     copies = dict(holders)  # deepcopy's memo: a copy refers to the holders themselves
     before = [(holder, vars(holder) | deepcopy(_learned(holder), copies)) for holder in holders.values()]

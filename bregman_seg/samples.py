@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-MANY_CHANNELS = 64  # more columns than this, and than rows, is librosa's layout
+MANY_CHANNELS = 64  # an array with more columns than this, and than rows, is probably transposed, as in librosa
 
 
 def is_path(audio: Any) -> bool:
@@ -16,8 +16,8 @@ def is_path(audio: Any) -> bool:
 
 def is_recording_list(audio: Any) -> bool:
     """Whether `audio` is a list of recordings (arrays or paths), and not one recording written as nested lists."""
-    column = getattr(audio, "ndim", 0) == 1 and getattr(audio.dtype, "kind", "f") in "OU"  # as from a table
-    if not (column or isinstance(audio, list | tuple)):
+    is_column = getattr(audio, "ndim", 0) == 1 and getattr(audio.dtype, "kind", "f") in "OU"  # of a table
+    if not (is_column or isinstance(audio, list | tuple)):
         return False
     first = next(iter(audio), None)
     return is_path(first) or getattr(first, "ndim", 0) > 0

@@ -1,101 +1,113 @@
-"""Learn from, and label, whole recordings in bounded memory."""
+"""Learn from whole recordings, and label them, in bounded memory."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from sklearn.base import clone
 
-from bregman_seg.audio.decoding import label_frames, to_segments, windows
-from bregman_seg.audio.marks import Names, check_all_heard
-from bregman_seg.audio.survey import SAMPLE_FRAMES, Report, Sample, Source, Survey, survey
-from bregman_seg.features import SpectrumNormalizer
+from bregman_seg.audio.analysis import RecordingSpectra
+from bregman_seg.audio.recordings import AudioInput
+from bregman_seg.features.normalizer import SpectrumNormalizer, activity_columns
 from bregman_seg.pipeline import StreamingPipeline
 from bregman_seg.segmentation import Segmentation
+from bregman_seg.segmenting.decoding import label_frames, to_segments, windows
+from bregman_seg.segmenting.marks import Names, check_all_sampled, marked_labels
+from bregman_seg.segmenting.progress import Progress, Report, map_recordings
+from bregman_seg.segmenting.sample import EXCERPT_FRAMES, SAMPLE_FRAMES, Excerpt, FrameSample, regroup
 
-Progress = Callable[[str, float], None] | None
-
-
-def each(
-    work: Callable[[int, Report], Any], n_items: int, description: str, progress: Progress, n_jobs: int | None = None
-) -> Iterator[Any]:
-    """Yield ``work(index, report)`` for each index in order, and tell `progress` how far the whole has come."""
-    alone = min(effective_n_jobs(n_jobs), n_items) == 1
-
-    def reporter(index: int, wanted: bool) -> Report:
-        return lambda share: progress(description, (index + share) / n_items) if progress and wanted else None
-
-    tasks = (delayed(work)(index, reporter(index, alone)) for index in range(n_items))
-    # One batch of tasks at a time, or finished ones would pile up in memory.
-    with Parallel(1 if alone else n_jobs, require="sharedmem") as parallel:
-        for first in range(0, n_items, size := 1 if alone else 4 * effective_n_jobs(n_jobs)):
-            results = parallel(task for _, task in zip(range(size), tasks, strict=False))
-            for index, result in enumerate(results, first):
-                reporter(index, True)(1.0)
-                yield result
+LEAST_ACTIVE = 0.02  # a recording is calibrated by itself if this share of its frames stands above its noise
 
 
-class Batch:
-    """Recordings and the pipeline that is to label them. What learning read is reused, as far as it fits in memory."""
+class FirstPass(NamedTuple):
+    """The result of reading a recording once: a sample of its spectra, their times, and its own normalizer."""
+
+    sample: FrameSample
+    framer: RecordingSpectra
+    normalizer: SpectrumNormalizer | None
+
+
+def _spectra(recording: AudioInput, framer: RecordingSpectra, report: Report) -> Iterator[np.ndarray]:
+    with recording.open(report) as audio:
+        yield from map(framer.push, audio.blocks)
+    yield framer.flush()
+
+
+class RecordingSet:
+    """Recordings and the pipeline that labels them. Labelling reuses what learning read, as far as memory allows."""
 
     def __init__(
-        self, sources: list[Source], pipeline: StreamingPipeline, progress: Progress, n_jobs: int | None
+        self, recordings: list[AudioInput], pipeline: StreamingPipeline, progress: Progress, n_jobs: int | None
     ) -> None:
-        self.sources, self.progress, self.n_jobs = sources, progress, n_jobs
+        self.recordings, self.progress, self.n_jobs = recordings, progress, n_jobs
         self.stft, self.normalizer, self.model = (step for _, step in pipeline.steps)
-        self.surveys: dict[int, Survey] = {}
+        self.first_passes: dict[int, FirstPass] = {}
 
     def learn(self, names: Names) -> None:
         """Fit the normalizer and the model to an even sample of all the recordings."""
-        sample, n_frames = Sample(), 0
-        for index, found in enumerate(each(self._survey, len(self.sources), "Reading", self.progress, self.n_jobs)):
-            for excerpt in found.sample.excerpts:
-                sample.add(excerpt._replace(normalizer=found.normalizer))
-                n_frames += len(excerpt.spectra)
+        sample, n_frames = FrameSample(), 0
+        for index, first_pass in enumerate(self._map(self._first_pass, "Reading")):
+            for excerpt in first_pass.sample.excerpts:
+                sample.add(excerpt._replace(normalizer=first_pass.normalizer))
+                n_frames += len(excerpt.frames)
             if n_frames <= 2 * SAMPLE_FRAMES:
-                self.surveys[index] = found
+                self.first_passes[index] = first_pass
         if self.progress:
             self.progress("Learning", 0.0)
         stretches = sample.stretches()
         known: Any = [stretch.known for stretch in stretches]
-        check_all_heard(names, known)
-        self.normalizer.fit([stretch.spectra for stretch in stretches])
-        frames = [
-            np.asarray((stretch.normalizer or self.normalizer).transform(stretch.spectra)) for stretch in stretches
-        ]
+        check_all_sampled(names, known)
+        self.normalizer.fit([stretch.frames for stretch in stretches])
+        frames = [np.asarray((part.normalizer or self.normalizer).transform(part.frames)) for part in stretches]
         self.model.fit(frames, known_states=known if names else None)
-        del self.model.labels_  # of the sample, which nobody else has seen
+        del self.model.labels_  # they label the sample, which the user never sees
 
     def segments(self, names: np.ndarray) -> list[Segmentation]:
         """Return the segments of each recording."""
 
-        def work(index: int, report: Report) -> Segmentation:
-            labels, confidences = label_frames(*self._spectra(index, report), self.model)
-            return to_segments(labels, confidences, self.sources[index].framer, names)
+        def label(index: int, report: Report) -> Segmentation:
+            blocks, framer = self._frames(index, report)
+            return to_segments(*label_frames(blocks, self.model), framer, names)
 
-        return list(each(work, len(self.sources), "Labelling", self.progress, self.n_jobs))
+        return list(self._map(label, "Labelling"))
 
     def score(self) -> float:
         """Return the model's mean log-likelihood of a frame."""
         total, n_frames = 0.0, 0
-        for spectra, normalizer in each(self._spectra, len(self.sources), "Scoring", None):
-            for frames, own in windows(np.asarray(normalizer.transform(block)) for block in spectra):
+        for blocks, _ in self._map(self._frames, "Scoring"):
+            for frames, own in windows(blocks):
                 scores = self.model.score_samples(frames)[own]
                 total, n_frames = total + float(scores.sum()), n_frames + len(scores)
         return total / n_frames
 
-    def _survey(self, index: int, report: Report) -> Survey:
-        return survey(self.sources[index], index, self.stft, self.normalizer, report)
+    def _map(self, work: Any, description: str) -> Iterator[Any]:
+        return map_recordings(work, len(self.recordings), description, self.progress, self.n_jobs)
 
-    def _spectra(self, index: int, report: Report) -> tuple[Iterator[np.ndarray], SpectrumNormalizer]:
-        """Return all of a recording's spectra, and the normalizer for them. A long one is read a second time."""
-        surveyed = index in self.surveys
-        found = self.surveys.pop(index) if surveyed else self._survey(index, lambda share: report(share / 2))
-        spectra: Iterator[np.ndarray]
-        if found.sample.complete:
-            spectra = (excerpt.spectra for excerpt in found.sample.excerpts)
-        else:
-            spectra = self.sources[index].spectra(
-                self.stft, report if surveyed else lambda share: report(0.5 + share / 2)
-            )
-        return spectra, found.normalizer or self.normalizer
+    def _first_pass(self, index: int, report: Report) -> FirstPass:
+        """Sample a recording, and calibrate a copy of the normalizer to its gain and noise.
+
+        If nothing in the recording stands out, it could as well be room noise as one held note. It then gets no
+        normalizer of its own, and the one that was fitted to all recordings is used.
+        """
+        recording, sample = self.recordings[index], FrameSample()
+        framer = RecordingSpectra(self.stft, recording.rate)
+        for number, spectra in enumerate(regroup(_spectra(recording, framer, report), EXCERPT_FRAMES)):
+            first = number * EXCERPT_FRAMES
+            known = marked_labels(recording.marks, framer.centres(first + np.arange(len(spectra))))
+            sample.add(Excerpt(index, first, spectra, known))
+        spectra = np.vstack([excerpt.frames for excerpt in sample.excerpts])
+        normalizer = clone(self.normalizer).fit(spectra)
+        active, inactive = activity_columns(normalizer, normalizer.transform(spectra[:: 1 + len(spectra) // 4096]))
+        return FirstPass(sample, framer, normalizer if np.mean(active > inactive) >= LEAST_ACTIVE else None)
+
+    def _frames(self, index: int, report: Report) -> tuple[Iterator[np.ndarray], RecordingSpectra]:
+        """Return a recording's normalized frames in blocks, and their framer. A long one is read a second time."""
+        done = 0.0 if index in self.first_passes else 0.5  # the share of the progress that the first pass takes
+        first_pass = self.first_passes.pop(index, None) or self._first_pass(index, lambda share: report(done * share))
+        sample, framer, normalizer = first_pass
+        blocks: Iterator[np.ndarray] = (excerpt.frames for excerpt in sample.excerpts)
+        if not sample.is_complete:
+            framer = RecordingSpectra(self.stft, framer.sr)
+            spectra = _spectra(self.recordings[index], framer, lambda share: report(done + (1 - done) * share))
+            blocks = regroup(spectra, EXCERPT_FRAMES)
+        return (np.asarray((normalizer or self.normalizer).transform(block)) for block in blocks), framer

@@ -1,32 +1,37 @@
-"""Recordings in, labelled segments out."""
+"""`Segmenter`, which cuts recordings into labelled segments."""
 
-from copy import deepcopy
+import warnings
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from bregman_seg.audio.batch import Batch, Progress, each
-from bregman_seg.audio.design import design_pipeline, latency_of
-from bregman_seg.audio.live import SegmentStream
-from bregman_seg.audio.marks import Names, label_names, read_marks
-from bregman_seg.audio.survey import Report, Source, shared_rate
-from bregman_seg.features import STFT, SpectrumNormalizer
+from bregman_seg.audio.batch import RecordingSet
+from bregman_seg.audio.design import design_pipeline
+from bregman_seg.audio.live import SegmentStream, replay
+from bregman_seg.audio.recordings import AudioInput, as_list, one_or_list
+from bregman_seg.features import STFT
+from bregman_seg.features.normalizer import SpectrumNormalizer, activity_columns
+from bregman_seg.io.audio.pcm import BLOCK_SAMPLES
 from bregman_seg.io.audio.reader import MAX_SR
 from bregman_seg.models import BregmanHSMM, OnlineHSMM
 from bregman_seg.models.settings import check_n_jobs
 from bregman_seg.parameters import check_flag, check_number
 from bregman_seg.pipeline import StreamingPipeline
-from bregman_seg.rollback import all_or_nothing
-from bregman_seg.samples import is_path, is_recording_list
+from bregman_seg.rollback import all_or_nothing, partial_fit
+from bregman_seg.samples import check_samples, is_path, is_recording_list
 from bregman_seg.segmentation import Segmentation
+from bregman_seg.segmenting.marks import Names, label_names, read_marks
+from bregman_seg.segmenting.progress import Progress
 from bregman_seg.state import Fields, State, attributes, require
-from bregman_seg.stream import Event
 
-QUIET = 0.3  # a label that is active less of the time than this can be the background
+QUIET = 0.3  # a label can be the background if it stands above the noise for less than this share of its time
+FULL_RATE = 16_000  # Hz; this sample rate holds enough to tell most sounds apart
 
 
+@dataclass(eq=False, repr=False)
 class Segmenter(BaseEstimator):
     """Cut recordings into labelled segments, with no training data.
 
@@ -88,41 +93,24 @@ class Segmenter(BaseEstimator):
 
     # With routing on, Pipeline.score always passes sample_weight=None, and fails unless its last step knows the name.
     __metadata_request__score: ClassVar = {"sample_weight": None}
-    pipeline_: StreamingPipeline
-    _stream: SegmentStream
 
-    def __init__(
-        self,
-        n_states: int | str = "auto",
-        *,
-        sr: float | None = None,
-        typical_duration: float = 0.5,
-        online: bool = False,
-        max_latency: float | None = None,
-        fmin: float | None = None,
-        fmax: float | None = None,
-        channel: int | None = None,
-        n_substates: int = 1,
-        background: bool | str = "auto",
-        topology: Any = "auto",
-        n_init: int = 4,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_states = n_states
-        self.sr = sr
-        self.typical_duration = typical_duration
-        self.online = online
-        self.max_latency = max_latency
-        self.fmin = fmin
-        self.fmax = fmax
-        self.channel = channel
-        self.n_substates = n_substates
-        self.background = background
-        self.topology = topology
-        self.n_init = n_init
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_states: int | str = "auto"
+    _: KW_ONLY
+    sr: float | None = None
+    typical_duration: float = 0.5
+    online: bool = False
+    max_latency: float | None = None
+    fmin: float | None = None
+    fmax: float | None = None
+    channel: int | None = None
+    n_substates: int = 1
+    background: bool | str = "auto"
+    topology: Any = "auto"
+    n_init: int = 4
+    n_jobs: int | None = None
+    random_state: Any = None
+    pipeline_: StreamingPipeline = field(init=False)
+    _stream: SegmentStream = field(init=False)
 
     def fit(self, X: Any, y: Any = None, *, known_states: Any = None, progress: Progress = None) -> Self:
         """Learn the sounds of one recording or several, forgetting all that came before.
@@ -130,42 +118,29 @@ class Segmenter(BaseEstimator):
         Parameters
         ----------
         X : path, array-like or a list of them
-            The recordings. Of long ones a bounded, even sample is learned from, unless `online`.
+            The recordings. Unless `online`, the model learns from a bounded, even sample of long ones.
         y : None
             Ignored; known labels go in `known_states`.
         known_states : Segmentation, path of a label file, or a list with one of those or None for each recording
             A few marked examples, or all. Unmarked time is unknown, and its sounds get labels of their own.
         progress : callable, optional
             Called as ``progress(description, fraction)`` while the work goes on.
-
-        Returns
-        -------
-        self
         """
         self._fit(X, known_states, progress, label=False)
         return self
 
     def fit_predict(self, X: Any, y: Any = None, *, known_states: Any = None, progress: Progress = None) -> Any:
         """Fit, and return the `Segmentation` of each recording. The arguments are those of `fit`."""
-        return _like(X, self._fit(X, known_states, progress, label=True))
+        return one_or_list(X, self._fit(X, known_states, progress, label=True))
 
     def predict(self, X: Any, *, progress: Progress = None) -> Any:
-        """Label recordings with the fitted model, whatever their gain and sample rate.
+        """Label recordings with the fitted model, whatever their gain and sample rate. The arguments are as in `fit`.
 
-        Parameters
-        ----------
-        X : path, array-like or a list of them
-            The recordings.
-        progress : callable, optional
-            Called as ``progress(description, fraction)`` while the work goes on.
-
-        Returns
-        -------
-        Segmentation, or a list of them
-            Segments that tile each recording from 0 to its end, with confidences.
+        Each recording gives a `Segmentation` with confidences, whose segments tile it from 0 to its end.
         """
         check_is_fitted(self)
-        return _like(X, Batch(self._sources(X), self.pipeline_, progress, self.n_jobs).segments(self.classes_))
+        recordings = RecordingSet(self._recordings(X), self.pipeline_, progress, self.n_jobs)
+        return one_or_list(X, recordings.segments(self.classes_))
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the pseudo-log-likelihood of a frame of the recordings `X`; `y` is ignored.
@@ -174,24 +149,19 @@ class Segmenter(BaseEstimator):
         `fmin` or `fmax`, use the scorers in :mod:`bregman_seg.metrics`.
         """
         check_is_fitted(self)
-        return Batch(self._sources(X), self.pipeline_, None, None).score()
+        return RecordingSet(self._recordings(X), self.pipeline_, None, None).score()
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the next chunk of samples, or from whole recordings if `X` is a path or a list; `y` is ignored."""
-        with all_or_nothing(self):
-            if is_path(X) or is_recording_list(X):
-                sources = self._sources(X)
-                if self.__sklearn_is_fitted__():
-                    self.pipeline_ = deepcopy(self.pipeline_)  # a later recording may be refused
-                else:
-                    self._design(shared_rate(sources, self.fmax), [], cold=True)
-                self.reset_stream()._listen(sources, None)
-            else:
-                # Another sample rate is another recording.
-                if not hasattr(self, "_stream") or self.sr not in (None, self._stream.framer.sr):
-                    self._stream = self.stream()
-                self.events_ = self._stream.push(X)
-                self.labels_ = self.classes_[self._stream.labels] if len(self._stream.labels) else self._stream.labels
+        if is_path(X) or is_recording_list(X):
+            partial_fit(self, X, self._learn_recordings)
+        elif hasattr(self, "_stream") and self.sr not in (None, self._stream.framer.sr):
+            with all_or_nothing(self):  # a chunk at another sample rate starts a new recording
+                self._stream = self.stream()
+                self.partial_fit(X)
+        else:
+            self.events_ = partial_fit(self, X, long_chunk=BLOCK_SAMPLES)
+            self.labels_ = self.classes_[self._stream.labels] if len(self._stream.labels) else self._stream.labels
         return self
 
     def reset_stream(self) -> Self:
@@ -203,29 +173,21 @@ class Segmenter(BaseEstimator):
     def stream(self, learn: bool = True, lag: int = 0) -> SegmentStream:
         """Open an independent stream, whose ``push(samples)`` returns the `Event` of each start and end now final.
 
-        Parameters
-        ----------
-        learn : bool, default=True
-            Whether the stream updates this segmenter. An unfitted one starts cold.
-        lag : int, default=0
-            Frames of delay that are allowed on top of `max_latency`.
-
-        Returns
-        -------
-        Stream
-            Its ``latency`` is in seconds. The ``strength`` of an ``"end"`` is the segment's confidence.
+        With `learn`, the stream updates this segmenter, which need not be fitted. `lag` allows that many frames of
+        delay on top of `max_latency`. The stream's ``latency`` is in seconds, and the ``strength`` of an ``"end"`` is
+        the segment's confidence.
         """
         if not check_flag(learn, "learn"):
             check_is_fitted(self)
         if (sr := self._given_rate() or getattr(self, "sr_", None)) is None:
             raise ValueError("A stream of samples carries no sample rate: pass sr, in Hz, to Segmenter.")
         with all_or_nothing(self):
-            # Streams that were opened before any audio came must share one pipeline, unless a parameter has changed.
-            if not self.__sklearn_is_fitted__() and repr(getattr(self, "pipeline_", None)) != repr(
-                design_pipeline(self, sr, cold=True)
-            ):
-                self._design(sr, [], cold=True)
-            return SegmentStream(self, sr, latency_of(self), learn, lag)
+            if not self.__sklearn_is_fitted__():
+                # Streams that are opened before any audio comes share one pipeline, unless a parameter has changed.
+                wanted = design_pipeline(self, sr, cold=True)
+                if repr(wanted) != repr(getattr(self, "pipeline_", None)):
+                    self._design(sr, [], cold=True)
+            return SegmentStream(self, sr, self.channel, learn, lag)
 
     @property
     def n_states_(self) -> int:
@@ -242,9 +204,10 @@ class Segmenter(BaseEstimator):
         """The label of silence or noise, or of the background that was asked for; None if there is none."""
         if not self.__sklearn_is_fitted__():
             return None
-        model = self.pipeline_[-1]
-        born = model.state_labels_ < model.n_states_
-        active, inactive = (np.bincount(model.state_labels_[born], column) for column in model.means_[born, -2:].T)
+        normalizer, model = self.pipeline_[1], self.pipeline_[-1]
+        in_use = model.state_labels_ < model.n_states_
+        columns = activity_columns(normalizer, model.means_[in_use])
+        active, inactive = (np.bincount(model.state_labels_[in_use], column) for column in columns)
         shares, label = active / (active + inactive), model.background_state_
         if label is None or (self.background is not True and shares[label] > 0.5):
             label = shares.argmin() if shares.min() < QUIET else None
@@ -271,41 +234,46 @@ class Segmenter(BaseEstimator):
     def _given_rate(self) -> float | None:
         return None if self.sr is None else check_number(self.sr, "sr", 1, MAX_SR)
 
-    def _sources(self, X: Any) -> list[Source]:
+    def _recordings(self, X: Any) -> list[AudioInput]:
         check_n_jobs(self.n_jobs)
-        return [Source(audio, self._given_rate(), self.channel) for audio in (X if is_recording_list(X) else [X])]
+        sr = self._given_rate()
+        return [AudioInput(audio if is_path(audio) else check_samples(audio), sr, self.channel) for audio in as_list(X)]
 
     def _design(self, sr: float, names: Names, *, cold: bool) -> None:
         self.pipeline_, self.sr_, self.marked_names_ = design_pipeline(self, sr, cold=cold), sr, names
 
     def _fit(self, X: Any, known_states: Any, progress: Progress, *, label: bool) -> list[Segmentation]:
         with all_or_nothing(self):
-            sources = self.reset_stream()._sources(X)
-            marks, names = read_marks(known_states, [source.audio for source in sources])
-            for source, own in zip(sources, marks, strict=True):
-                source.marks = own
+            recordings = self.reset_stream()._recordings(X)
+            marks, names = read_marks(known_states, [recording.audio for recording in recordings])
+            for recording, own in zip(recordings, marks, strict=True):
+                recording.marks = own
             online = check_flag(self.online, "online")
-            self._design(shared_rate(sources, self.fmax), names, cold=online and not names)
-            self.n_features_in_ = 1 if is_path(sources[0].audio) else sources[0].audio.shape[1]
+            self._design(_shared_rate(recordings, self.fmax), names, cold=online and not names)
+            self.n_features_in_ = 1 if is_path(recordings[0].audio) else recordings[0].audio.shape[1]
             if online:
-                if names:
-                    Batch([source for source in sources if source.marks], self.pipeline_, progress, None).learn(names)
-                return self._listen(sources, progress)
-            batch = Batch(sources, self.pipeline_, progress, self.n_jobs)
+                if marked := [recording for recording in recordings if recording.marks]:
+                    RecordingSet(marked, self.pipeline_, progress, None).learn(names)
+                return replay(self, recordings, progress)
+            batch = RecordingSet(recordings, self.pipeline_, progress, self.n_jobs)
             batch.learn(names)
             return batch.segments(self.classes_) if label else []
 
-    def _listen(self, sources: list[Source], progress: Progress) -> list[Segmentation]:
-        """Learn from each recording in one causal pass, and return what was said at the time."""
-
-        def work(index: int, report: Report) -> Segmentation:
-            stream = SegmentStream(self, sources[index].rate, latency_of(self), True, 0)
-            stream.channel = None  # the reader has chosen it
-            events: list[Event] = [event for block in sources[index].samples(report) for event in stream.push(block)]
-            return Segmentation.from_events(events + stream.flush())
-
-        return list(each(work, len(sources), "Listening", progress))
+    def _learn_recordings(self, X: Any) -> None:
+        recordings = self.reset_stream()._recordings(X)
+        if not self.__sklearn_is_fitted__():
+            self._design(_shared_rate(recordings, self.fmax), [], cold=True)
+        replay(self, recordings, None)
 
 
-def _like(X: Any, results: list[Segmentation]) -> Any:
-    return results if is_recording_list(X) else results[0]
+def _shared_rate(recordings: list[AudioInput], fmax: Any) -> float:
+    """Return the lowest sample rate, since a label can mean the same in all recordings only in the band they share."""
+    lowest, highest = (pick(recordings, key=lambda recording: recording.rate) for pick in (min, max))
+    if fmax is None and lowest.rate < min(highest.rate / 2, FULL_RATE):
+        name = lowest.audio if is_path(lowest.audio) else "One recording"
+        warnings.warn(
+            f"{name} has a sample rate of {lowest.rate:g} Hz, so nothing above {lowest.rate / 2:g} Hz is heard in any "
+            "of the recordings. Segment it separately, or set fmax.",
+            stacklevel=4,
+        )
+    return lowest.rate

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-import bregman_seg
 from bregman_seg.cli import options
 from bregman_seg.cli.console import Progress, announce, count, say
 
@@ -69,6 +68,8 @@ def segment(
 
     Several recordings share one model, so that a label means the same in all of them.
     """
+    from bregman_seg.audio.live import replay
+    from bregman_seg.audio.recordings import AudioInput
     from bregman_seg.cli.inputs import InputFile, open_batch
     from bregman_seg.cli.known import read_known
     from bregman_seg.cli.outputs import Claims, Clips, Pictures, Results, save
@@ -102,7 +103,9 @@ def segment(
         def label(one: InputFile, progress: Progress) -> Any:
             if separate:
                 return segmenter.fit_predict(one.path, known_states=marks.get(one), progress=progress)
-            return _listen(segmenter, one.path, progress) if online else segmenter.predict(one.path, progress=progress)
+            if online:
+                return replay(segmenter, [AudioInput(one.path, None, channel)], progress)[0]
+            return segmenter.predict(one.path, progress=progress)
 
         if model is None and not separate:
             outcomes = batch.together(partial(_label_together, segmenter, marks), quiet=quiet) or []
@@ -141,17 +144,6 @@ def _label_together(segmenter: Any, marks: "Marks", recordings: list[Any], progr
     known_states = [marks.get(one) for one in recordings] if marks else None
     found = segmenter.fit_predict([one.path for one in recordings], known_states=known_states, progress=progress)
     return list(zip(recordings, found, strict=True))
-
-
-def _listen(segmenter: Any, path: str, progress: Progress) -> Any:
-    """Stream a recording through a fitted `segmenter`, which goes on learning, and return the labels that it gives."""
-    with bregman_seg.io.AudioReader(path) as reader:
-        stream, events, n_samples = segmenter.set_params(sr=reader.sr).stream(), [], 0
-        for block in reader:
-            events += stream.push(block)
-            n_samples += len(block)
-            progress("Listening", n_samples / reader.sr / (reader.duration or math.inf))
-    return bregman_seg.Segmentation.from_events(events + stream.flush())
 
 
 def _without_background(segmentation: Any, segmenter: Any, title: str) -> Any:

@@ -144,7 +144,7 @@ class SpectrumNormalizer(SequenceTransformer):
 
     def _learn(self, sequences: list[np.ndarray]) -> None:
         for name in ("n_frames_seen_", "noise_sample_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         for spectra in sequences:
             self._track_level(spectra.mean(axis=1, dtype=np.float64))
             if self.activity:

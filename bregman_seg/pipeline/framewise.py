@@ -118,7 +118,7 @@ class Framewise(MetaEstimatorMixin, BaseEstimator):
 
     def reset_stream(self) -> Self:
         """Make the next `partial_fit` start a new sequence, and keep all that was learned."""
-        vars(self).pop("_stream", None)
+        self.__dict__.pop("_stream", None)
         return self
 
     def stream(self, learn: bool = True, lag: int = 0) -> Stream:

@@ -145,7 +145,7 @@ class StreamingPipeline(Pipeline):
     def reset_stream(self) -> Self:
         """Make the next `partial_fit` start a new sequence, and keep all that was learned."""
         for name in ("_stream", "_labels"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         return self
 
     @property

@@ -40,7 +40,7 @@ class SequenceTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys
 
     def reset_stream(self) -> Self:
         """Make the next `partial_fit` start a new sequence, and keep all that was learned."""
-        vars(self).pop("_stream", None)
+        self.__dict__.pop("_stream", None)
         return self
 
     def transform(self, X: Any) -> Any:

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from bregman_seg import Segmentation, Segmenter
-from bregman_seg.audio import decoding, survey
+from bregman_seg.audio.batch import RecordingSet
+from bregman_seg.audio.recordings import AudioInput
+from bregman_seg.segmenting import decoding, sample
 from tests.audio.sounds import assert_same, tones
 
 SR = 2000
@@ -14,7 +16,7 @@ SAMPLES, TRUTH = tones(PITCHES, sr=SR)
 
 @pytest.fixture
 def little_memory(monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_FRAMES", 2048)
+    monkeypatch.setattr(sample, "SAMPLE_FRAMES", 2048)
     monkeypatch.setattr(decoding, "WINDOW_FRAMES", 2048)
 
 
@@ -42,3 +44,10 @@ def test_a_marked_rare_sound_is_always_in_the_sample(little_memory):
     marks = Segmentation([[22.5, 23]], ["rare"])
     found = Segmenter(sr=SR).fit_predict(tones(pitches, sr=SR)[0], known_states=marks)
     np.testing.assert_allclose(found.intervals[found.labels == "rare"], [[22.5, 23], [150.5, 151]], atol=0.04)
+
+
+def test_only_a_recording_with_contrast_is_calibrated_by_itself():
+    recordings = [AudioInput(tones(pitches, sr=SR)[0], SR, None) for pitches in ([220, 0, 330], [0] * 8)]
+    batch = RecordingSet(recordings, Segmenter(sr=SR).fit(SAMPLES[: 5 * SR]).pipeline_, None, None)
+    batch.learn([])
+    assert [first.normalizer is not None for first in batch.first_passes.values()] == [True, False]

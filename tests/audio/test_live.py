@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bregman_seg import Segmentation, Segmenter, segment
+from bregman_seg.audio.live import replay
+from bregman_seg.audio.recordings import AudioInput
 from tests.audio.sounds import SR, assert_same, tones
 
 SAMPLES, TRUTH = tones([220, 330, 0, 550, 330, 220])
@@ -106,3 +108,26 @@ def test_a_long_latency_labels_with_born_states_only(topology):
     found = segment(samples, SR, n_states=7, online=True, topology=topology, max_latency=5)
     assert found.labels.tolist() == [0, 1, 2]
     assert_same(found, truth)
+
+
+def test_a_replay_gives_what_a_stream_of_the_chosen_channel_gives():
+    played, streamed = (Segmenter(sr=SR).fit(SAMPLES[:SR]) for _ in range(2))
+    found = replay(played, [AudioInput(np.c_[SAMPLES[::-1], SAMPLES], SR, channel=1)], None)
+    assert found == [Segmentation.from_events(events_of(streamed.stream(), SAMPLES))]
+
+
+def test_a_refused_recording_changes_neither_the_model_nor_an_open_stream(tmp_path):
+    segmenter, twin = (Segmenter(sr=SR).partial_fit(SAMPLES[:SR]) for _ in range(2))
+    stream, twin_stream = segmenter.stream(), twin.stream()
+    assert stream.push(SAMPLES[:SR]) == twin_stream.push(SAMPLES[:SR])
+    with pytest.raises(FileNotFoundError):
+        segmenter.partial_fit([tones([770, 990])[0], tmp_path / "absent.wav"])
+    assert events_of(stream, SAMPLES[SR:]) == events_of(twin_stream, SAMPLES[SR:])
+    assert segmenter.partial_fit(SAMPLES).events_ == twin.partial_fit(SAMPLES).events_
+
+
+def test_a_refused_chunk_at_another_rate_does_not_end_the_recording():
+    segmenter, twin = (Segmenter(sr=SR).partial_fit(SAMPLES[:SR]) for _ in range(2))
+    with pytest.raises(ValueError, match="NaN"):
+        segmenter.set_params(sr=2 * SR).partial_fit([0.0, np.nan])
+    assert segmenter.set_params(sr=SR).partial_fit(SAMPLES).events_ == twin.partial_fit(SAMPLES).events_

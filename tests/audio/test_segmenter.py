@@ -8,8 +8,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from bregman_seg import Segmenter, datasets, segment
+from bregman_seg import datasets
+from bregman_seg.audio.segmenter import Segmenter
 from bregman_seg.metrics import ami, ami_scorer
+from bregman_seg.recipes import segment
 from tests.audio.sounds import SR, assert_same, heartbeat, tones
 
 SAMPLES, TRUTH = tones([220, 330, 0, 550, 330, 220, 550, 0, 220, 330])

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from bregman_seg import DelayEmbedding
+from bregman_seg.features.embedding import DelayEmbedding
 
 
 def test_columns_are_the_present_then_the_past():

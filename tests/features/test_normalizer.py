@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bregman_seg import SpectrumNormalizer
-from bregman_seg.features.normalizer import NOISE_SAMPLE
+from bregman_seg.features.normalizer import NOISE_SAMPLE, activity_columns
 
 SPECTRA = np.random.default_rng(0).gamma(4, size=(600, 12))
 SPECTRA[100:300] *= 20
@@ -56,3 +56,15 @@ def test_a_list_shares_one_floor():
 def test_decibels_are_refused():
     with pytest.raises(ValueError, match="not decibels"):
         SpectrumNormalizer().fit(-SPECTRA)
+
+
+def test_the_activity_columns_are_found_by_name():
+    normalizer = SpectrumNormalizer(**TUNED).set_output(transform="pandas")
+    table = normalizer.fit_transform(SPECTRA)
+    assert_array_equal(activity_columns(normalizer, table), [table["active"], table["inactive"]])
+
+
+def test_a_few_glitches_do_not_raise_the_level():
+    spoilt = SPECTRA.copy()
+    spoilt[400:408] = 1e9
+    assert SpectrumNormalizer().fit(spoilt).level_ == pytest.approx(SPECTRA.mean(), rel=0.1)

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bregman_seg import STFT, DelayEmbedding, Framewise, SpectrumNormalizer, StreamingPipeline
 from bregman_seg.pipeline.rows import join, run_to_end
+from bregman_seg.pipeline.transformer import SequenceTransformer
 
 ORDER = dict.fromkeys(
     ["check_methods_sample_order_invariance", "check_methods_subset_invariance"], "rows are in time order"
@@ -90,3 +92,19 @@ def test_partial_fit_continues_one_sequence(transformer):
     for chunk in np.split(ROWS, [1, 1, 333]):
         pieces.partial_fit(chunk)
     assert_array_equal(pieces.transform(ROWS), whole.transform(ROWS))
+
+
+@pytest.mark.parametrize("transformer", STREAMING, ids=repr)
+def test_a_list_with_a_refused_sequence_teaches_nothing(transformer):
+    tried, untouched = (clone(transformer).partial_fit(ROWS[:200]) for _ in range(2))
+    with pytest.raises(ValueError, match="infinity"):
+        tried.partial_fit([9 * ROWS, np.full((3, 2), np.inf)])
+    assert_array_equal(tried.partial_fit(ROWS).transform(ROWS), untouched.partial_fit(ROWS).transform(ROWS))
+
+
+def test_each_sequence_of_a_list_comes_in_the_chosen_container():
+    tables = [pd.DataFrame({"a": [1.0, 2.0]}, index=index) for index in ([7, 8], [3, 4])]
+    transformer = DelayEmbedding(2).set_output(transform="pandas").fit(tables)
+    results = SequenceTransformer.transform(transformer, tables)
+    assert [result.index.tolist() for result in results] == [[7, 8], [3, 4]]
+    assert list(results[0]) == ["a_delay0", "a_delay1"]

@@ -10,7 +10,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bregman_seg import Framewise
+from bregman_seg.pipeline.framewise import Framewise
+from bregman_seg.pipeline.framewise_stream import FramewiseStream
 
 RNG = np.random.default_rng(0)
 TARGETS = [np.arange(length) // 5 % 2 for length in (30, 41, 52)]
@@ -44,6 +45,14 @@ def test_dataframes_keep_their_columns():
 
 def test_whole_sequences_are_learned_to_their_last_frame():
     assert_allclose(Framewise(StandardScaler()).partial_fit(SEQUENCES).estimator_.mean_, ROWS.mean(axis=0))
+
+
+def test_a_cold_stream_doubles_its_batches_up_to_the_interval():
+    stream, n_seen = FramewiseStream(scaler := StandardScaler(), learn=True, update_interval=4), set()
+    for row in ROWS[:16]:
+        stream.push([row])
+        n_seen.add(int(scaler.n_samples_seen_))
+    assert n_seen == {1, 3, 7, 11, 15}
 
 
 def test_a_cold_decomposition_waits_for_enough_rows():

@@ -10,6 +10,8 @@ from sklearn.preprocessing import StandardScaler
 
 from bregman_seg import STFT, BregmanHSMM, BregmanKMeans, Framewise, OnlineHMM, SpectrumNormalizer, StreamingPipeline
 from bregman_seg.pipeline.rows import run_to_end
+from bregman_seg.pipeline.streaming import ChainedStream
+from bregman_seg.rollback import LONG_CHUNK
 from tests.audio.sounds import tones
 
 SAMPLES = tones([300, 1200, 2500, 1200, 300])[0]
@@ -47,6 +49,38 @@ def test_a_chunk_that_a_later_step_refuses_changes_no_earlier_one():
         stream.push(np.random.default_rng(0).uniform(size=(40, 3)))
     assert not hasattr(pipeline[0], "level_")
     assert not hasattr(pipeline[1].estimator_, "mean_")
+
+
+def learned(pipeline):
+    return [pipeline["unit"].level_, pipeline["unit"].n_frames_seen_, *pipeline["model"].means_.ravel()]
+
+
+def test_a_list_with_a_refused_sequence_changes_no_step_and_no_open_stream():
+    pipeline, twin = (clone(LIVE).partial_fit(SAMPLES[:5000]) for _ in range(2))
+    stream, twin_stream = pipeline.stream(), twin.stream()
+    assert_array_equal(stream.push(SAMPLES[:3000]), twin_stream.push(SAMPLES[:3000]))
+    with pytest.raises(ValueError, match="NaN"):
+        pipeline.partial_fit([SAMPLES, np.full(999, np.nan)])
+    assert learned(pipeline) == learned(twin)
+    assert_array_equal(stream.push(SAMPLES[3000:]), twin_stream.push(SAMPLES[3000:]))
+    assert_array_equal(pipeline.partial_fit(SAMPLES).labels_, twin.partial_fit(SAMPLES).labels_)
+    assert learned(pipeline) == learned(twin)
+
+
+def test_an_interrupted_long_chunk_changes_no_step(monkeypatch):
+    pipeline, twin = (clone(LIVE).partial_fit(SAMPLES[:5000]) for _ in range(2))
+    push = ChainedStream._push
+
+    def interrupted(stream, chunk):
+        push(stream, chunk)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ChainedStream, "_push", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            pipeline.partial_fit(np.resize(SAMPLES, LONG_CHUNK + 1))
+    assert_array_equal(pipeline.partial_fit(SAMPLES).labels_, twin.partial_fit(SAMPLES).labels_)
+    assert learned(pipeline) == learned(twin)
 
 
 def test_a_plain_step_is_run_as_if_framewise():

@@ -1,25 +1,48 @@
 """The base of transformers that turn audio, in arrays or files, into a surprise signal."""
 
-from copy import deepcopy
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
 
-from bregman_seg.audio.onset.reading import Source, as_list
+from bregman_seg.audio.onset.frames import FRAME_RATE
+from bregman_seg.audio.recordings import AudioInput, OpenAudio, as_list
 from bregman_seg.io.audio.pcm import BLOCK_SAMPLES
+from bregman_seg.io.audio.reader import MAX_SR
+from bregman_seg.parameters import check_number
 from bregman_seg.pipeline import SequenceTransformer
-from bregman_seg.rollback import all_or_nothing
+from bregman_seg.rollback import partial_fit
 from bregman_seg.samples import is_path, is_recording_list
-from bregman_seg.stream import Stream
+from bregman_seg.segmenting.progress import Report
+
+LOUDEST = 1e30  # spectra are summed in float32
+
+
+def check_rate(sr: Any, name: str = "sr") -> float:
+    """Return `sr` if it puts at least one sample in a hop."""
+    return check_number(sr, name, FRAME_RATE, MAX_SR)
+
+
+def check_loudness(samples: np.ndarray, name: str = "") -> np.ndarray:
+    """Return `samples` if their spectra cannot overflow."""
+    if (peak := max(samples.max(), -samples.min())) > LOUDEST:
+        raise ValueError(f"{name}Audio reaches {peak:g}, past the limit of {LOUDEST:g}: scale it down.")
+    return samples
 
 
 class SurpriseTransformer(SequenceTransformer):
-    """A `SequenceTransformer` whose sequences are recordings, and whose one output column is the surprise."""
+    """A `SequenceTransformer` whose sequences are recordings, and whose one output column is the surprise.
+
+    A subclass supplies ``_learns()``, whether it needs a fit; ``_rate()``, the sample rate of arrays; and
+    ``_learning_stream(sr)``, a stream for blocks whose channel is already chosen.
+    """
 
     # With routing on, Pipeline.score always passes sample_weight=None, and fails unless its last step knows the name.
     __metadata_request__score: ClassVar = {"sample_weight": None}
     sr: Any
+    channel: Any
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. After a change of `sr`, the next `partial_fit` starts a new recording."""
@@ -28,55 +51,37 @@ class SurpriseTransformer(SequenceTransformer):
         return super().set_params(**params)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from the next chunk of the current recording, or from whole, separate recordings.
+        """Learn from the next chunk of the current recording, or from whole, separate recordings. `y` is ignored.
 
-        Parameters
-        ----------
-        X : array of shape (n_samples,) or (n_samples, n_channels), path, or list of them
-            An array continues the recording until `reset_stream`. A path, and each item of a list, is a whole one.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
+        An array continues the recording until `reset_stream`. A path, and each item of a list, is a whole recording.
         """
-        whole = is_path(X) or is_recording_list(X)
-        if not whole and np.size(X) <= BLOCK_SAMPLES:
-            return super().partial_fit(X)
-        with all_or_nothing(self):
-            # Long work may be interrupted or meet a bad file, so it is done on copies of what a stream changes.
-            learned = {name: value for name, value in vars(self).items() if "_" in (name[0], name[-1])}
-            self.__dict__.update(deepcopy(learned, {id(self): self}))
-            if not whole:
-                return super().partial_fit(X)
-            for audio in as_list(X):
-                with self._source().open(audio, "Learning") as (sr, blocks):
-                    stream = self._learning_stream(sr)
-                    for block in blocks:
-                        stream.push(block)
-                    stream.flush()
+        partial_fit(self, X, self._learn_recordings if is_path(X) or is_recording_list(X) else None, BLOCK_SAMPLES)
         return self
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the name of the one column of `transform`, ``surprise``."""
         return np.array(["surprise"], dtype=object)
 
+    def _read(self, recordings: list[Any], sr: float | None, report: Report | None = None) -> Iterator[OpenAudio]:
+        """Open each recording in turn, and check it against the limits of onset detection."""
+        for audio in recordings:
+            name = f"{audio}: " if is_path(audio) else ""
+            with AudioInput(audio, sr, self.channel).open(report) as (rate, n_channels, blocks):
+                checked = map(partial(check_loudness, name=name), blocks)
+                yield OpenAudio(check_rate(rate, f"{name}sr"), n_channels, checked)
+
+    def _learn_recordings(self, X: Any) -> None:
+        for sr, _, blocks in self._read(as_list(X), self._rate()):
+            stream = self._learning_stream(sr)
+            for block in blocks:
+                stream.push(block)
+            stream.flush()
+
     def _is_list(self, X: Any) -> bool:
         return is_recording_list(X)
 
     def _unindexed(self, X: Any) -> Any:
         return X.to_numpy() if hasattr(X, "to_numpy") else X
-
-    def _learns(self) -> bool:
-        raise NotImplementedError
-
-    def _source(self) -> Source:
-        raise NotImplementedError
-
-    def _learning_stream(self, sr: float) -> Stream:
-        """Open a learning stream for blocks whose channel is already chosen."""
-        raise NotImplementedError
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,30 +1,18 @@
-"""Which frames each method models, and its parameters after batch or online learning."""
+"""The density of a frame of audio under each method, and how it is learned in batch and online."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from bregman_seg.audio.onset.frames import CONTEXT, MODEL_HOP, OnsetFramer, make_resampler
-from bregman_seg.audio.onset.ica import (
-    Gaussian,
-    Law,
-    Student,
-    cosines,
-    dither,
-    equivariant_step,
-    fit_ica,
-    scaled_cosines,
-    whiten,
-)
-from bregman_seg.audio.onset.reading import Excerpt
+import bregman_seg.audio.onset.ica as ica
+from bregman_seg.audio.onset.excerpts import BATCH_FRAMES, draw_frames
+from bregman_seg.audio.onset.frames import MODEL_HOP
 
 METHODS = ("conditional", "ica", "pca", "energy")
-BATCH_FRAMES = 6000
-FRAMES_PER_DIMENSION = 16  # fewer cannot determine a full matrix
+FRAMES_PER_DIMENSION = 16  # fewer frames than this for each dimension cannot determine a full matrix
 UPDATE_INTERVAL = 50  # hops between online steps
-UPDATE_FRAMES = 400
+UPDATE_FRAMES = 400  # frames drawn for one online step
 LEAST_STEP = 0.02
 QUIET = 0.03  # frames below this share of the mean level count for less
 
@@ -37,13 +25,13 @@ class Density(NamedTuple):
     n_updates: int = 0
 
     @property
-    def law(self) -> Law:
+    def law(self) -> ica.SourceDensity:
         """The density of each source."""
-        return Gaussian() if self.method in ("pca", "energy") else Student()
+        return ica.GaussianSource() if self.method in ("pca", "energy") else ica.StudentSource()
 
 
 def parts(method: str, frames: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return what `method` has a density for: the paper's x and x1, or x2 alone, or x alone."""
+    """Return the parts of `frames` that `method` models: all (x), all but the last hop (x1), or that hop (x2)."""
     if method == "ica":
         return frames, frames[..., :-MODEL_HOP]
     return (frames,) if method == "conditional" else (frames[..., -MODEL_HOP:],)
@@ -51,44 +39,20 @@ def parts(method: str, frames: np.ndarray) -> tuple[np.ndarray, ...]:
 
 def untrained(method: str, frame_length: int) -> Density:
     """Return the density that has seen no audio."""
-    return Density(method, tuple(cosines(len(part)) for part in parts(method, np.empty(frame_length))))
-
-
-def draw_frames(stretches: np.ndarray, n_frames: int, rng: np.random.RandomState) -> np.ndarray:
-    """Return up to `n_frames` different frames, at any offset, from those of `stretches` that are not silent."""
-    stretches = stretches.reshape(-1, stretches.shape[-1])
-    sounding = np.flatnonzero(stretches.any(axis=1))
-    rows, offsets = np.divmod(rng.permutation(len(sounding) * MODEL_HOP)[:n_frames], MODEL_HOP)
-    frames = sliding_window_view(stretches, stretches.shape[1] - MODEL_HOP, axis=1)[sounding[rows], offsets + 1]
-    return frames[frames.any(axis=1)]
-
-
-def whole_stretches(excerpt: Excerpt, frame_length: int) -> np.ndarray:
-    """Return what a `Resampler` makes of all the frames of `excerpt`."""
-    resampler = make_resampler(excerpt.sr, frame_length)
-    framer = OnsetFramer(resampler.framing)
-    signal = framer.push(excerpt.samples)
-    return resampler(framer.flush() if signal is None else signal)[CONTEXT:]  # type: ignore[arg-type]
-
-
-def draw_from_excerpts(excerpts: list[Excerpt], frame_length: int, rng: np.random.RandomState) -> np.ndarray:
-    """Return about `BATCH_FRAMES` frames, from each of `excerpts` in proportion to its duration."""
-    durations = np.array([len(samples) / sr for samples, sr in excerpts])
-    counts = np.ceil(BATCH_FRAMES * durations / durations.sum()).astype(int)
-    return np.concatenate(
-        [draw_frames(whole_stretches(each, frame_length), n, rng) for each, n in zip(excerpts, counts, strict=True)]
-    )
+    return Density(method, tuple(ica.cosines(len(part)) for part in parts(method, np.empty(frame_length))))
 
 
 def _prepare(method: str, frames: np.ndarray, rng: np.random.RandomState) -> tuple[np.ndarray, ...]:
-    if method == "conditional":  # it predicts the level from the past, so its basis need not
+    if method == "conditional":  # this method predicts the level separately, so its basis is learned without it
         level = np.sqrt(np.mean(frames**2, axis=1, keepdims=True))
         frames = frames / (level + QUIET * level.mean())
-    return parts(method, dither(frames, rng))
+    return parts(method, ica.dither(frames, rng))
 
 
-def _rough(method: str, frames: np.ndarray) -> np.ndarray:
-    return np.eye(frames.shape[1]) / math.sqrt(np.mean(frames**2)) if method == "energy" else scaled_cosines(frames)
+def _scales_only(method: str, frames: np.ndarray) -> np.ndarray:
+    if method == "energy":
+        return np.eye(frames.shape[1]) / math.sqrt(np.mean(frames**2))
+    return ica.scaled_cosines(frames)
 
 
 def fit_density(method: str, frames: np.ndarray, max_iter: int, rng: np.random.RandomState) -> tuple[Density, int]:
@@ -99,24 +63,24 @@ def fit_density(method: str, frames: np.ndarray, max_iter: int, rng: np.random.R
 
     def fit(part: np.ndarray) -> tuple[np.ndarray, int]:
         if method == "energy" or not enough:
-            return _rough(method, part), 1
-        return (whiten(part), 1) if method == "pca" else fit_ica(part, max_iter)
+            return _scales_only(method, part), 1
+        return (ica.whiten(part), 1) if method == "pca" else ica.fit_ica(part, max_iter)
 
     components, iterations = zip(*map(fit, _prepare(method, frames, rng)), strict=True)
     return Density(method, components, math.ceil(len(frames) / UPDATE_FRAMES)), max(iterations)
 
 
 def update_density(density: Density, stretches: np.ndarray) -> Density:
-    """Return `density` after one online step on `stretches`; the first that are not silent set its scales."""
+    """Return `density` after one online step on `stretches`. The first step on any sound only sets the scales."""
     rng = np.random.RandomState(density.n_updates)
     frames = draw_frames(stretches, UPDATE_FRAMES, rng)
     if not len(frames):
         return density
     method, step = density.method, max(1 / (density.n_updates + 2), LEAST_STEP)
     components = tuple(
-        equivariant_step(old, part, density.law, step, spherical=method == "energy")
+        ica.equivariant_step(old, part, density.law, step, spherical=method == "energy")
         if density.n_updates
-        else _rough(method, part)
+        else _scales_only(method, part)
         for old, part in zip(density.components, _prepare(method, frames, rng), strict=True)
     )
     return Density(method, components, density.n_updates + 1)

@@ -2,30 +2,21 @@
 
 import math
 import warnings
-from typing import Protocol
 
 import numpy as np
 from scipy.fft import dct
 
-DITHER = 0.01  # noise, relative to the frames, that keeps an empty band from being magnified without bound
+DITHER = 0.01  # the relative level of the noise that is added, so that whitening cannot blow up an empty band
 OVERLOAD = 10.0  # a source whose median square is above this is rescaled at once
 DAMPING = 1.5  # least curvature in a Newton step, since most pairs of sources are nearly Gaussian
 
 
-class Law(Protocol):
-    """The density of one source, with the method names that picard calls."""
+class StudentSource:
+    """Student's t with 3 degrees of freedom, under the method names that picard calls.
 
-    log_normalizer: float
-
-    def log_lik(self, sources: np.ndarray) -> np.ndarray:
-        """Return minus the log-density, less `log_normalizer`."""
-
-    def score_and_der(self, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the first and second derivatives of `log_lik`."""
-
-
-class Student:
-    """Student's t with 3 degrees of freedom."""
+    ``log_lik`` is the negative log-density without the constant `log_normalizer`, and ``score_and_der`` gives its first
+    and second derivatives.
+    """
 
     log_normalizer = math.log(math.pi * math.sqrt(3) / 2)
 
@@ -37,8 +28,8 @@ class Student:
         return weight * sources, weight * (1.5 * weight - 1)
 
 
-class Gaussian:
-    """The standard normal law."""
+class GaussianSource:
+    """The standard normal density, with the same methods."""
 
     log_normalizer = math.log(2 * math.pi) / 2
 
@@ -49,7 +40,10 @@ class Gaussian:
         return sources, np.ones_like(sources)
 
 
-def log_constant(components: np.ndarray, law: Law) -> float:
+SourceDensity = StudentSource | GaussianSource
+
+
+def log_constant(components: np.ndarray, law: SourceDensity) -> float:
     """Return the part of a frame's surprise that does not depend on the frame."""
     return len(components) * law.log_normalizer - np.linalg.slogdet(components)[1]
 
@@ -65,7 +59,7 @@ def dither(frames: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
 
 
 def scaled_cosines(frames: np.ndarray) -> np.ndarray:
-    """Return the cosines whose sources have unit variance: a model that needs very few `frames`."""
+    """Return cosines, scaled so that their sources have unit variance. This model needs very few `frames`."""
     basis = cosines(frames.shape[1])
     power = np.mean((frames @ basis.T) ** 2, axis=0)
     return basis / np.sqrt(power + DITHER**2 * power.mean())[:, None]
@@ -79,15 +73,15 @@ def whiten(frames: np.ndarray) -> np.ndarray:
 
 
 def fit_ica(frames: np.ndarray, max_iter: int) -> tuple[np.ndarray, int]:
-    """Return the maximum-likelihood components for `Student` sources, and the iterations that were run."""
+    """Return the maximum-likelihood components for Student's t sources, and the iterations that were run."""
     from picard import picard
 
     start = whiten(frames)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Picard did not converge")  # n_iter_ says so
+        warnings.filterwarnings("ignore", "Picard did not converge")  # the user can tell from n_iter_
         _, rotation, _, last = picard(
             start @ frames.T,
-            fun=Student(),
+            fun=StudentSource(),
             ortho=False,
             whiten=False,
             centering=False,
@@ -102,16 +96,17 @@ def fit_ica(frames: np.ndarray, max_iter: int) -> tuple[np.ndarray, int]:
 
 
 def equivariant_step(
-    components: np.ndarray, frames: np.ndarray, law: Law, step: float, *, spherical: bool = False
+    components: np.ndarray, frames: np.ndarray, law: SourceDensity, step: float, *, spherical: bool = False
 ) -> np.ndarray:
     """Return ``(I - step * H) @ components``, with ``H = mean(score(y) y') - I`` over the sources ``y`` of `frames`.
 
-    This is Cardoso and Laheld's serial update along the relative gradient of the likelihood: its course depends on
-    the sources alone, not on how they were mixed. As in their normalised form, the step shrinks when ``H`` is large,
-    here enough that the factor is never singular. A `spherical` model changes only its scale.
+    This is the serial update of Cardoso and Laheld (Equivariant adaptive source separation, 1996). It follows the
+    relative gradient of the likelihood, so it depends only on the sources, and not on how they were mixed. As in their
+    normalised form, the step shrinks when ``H`` is large, here by enough that ``I - step * H`` is never singular. A
+    `spherical` model changes only its scale.
     """
     sources = frames @ components.T
-    # Normalised steps would take minutes to catch up with music that follows a quiet start.
+    # Loud sources are rescaled first, as normalised steps would take minutes to adapt to music after a quiet start.
     power = np.median(sources**2, axis=None if spherical else 0, keepdims=True)
     gains = np.where(power > OVERLOAD, 1 / np.sqrt(1 - step + step * power), 1)
     components, sources = components * gains.T, sources * gains

@@ -1,31 +1,34 @@
-"""The hidden Markov model of the surprise signal's shapes, and what its states mean."""
+"""The hidden Markov model of the shapes in the surprise signal, and which of its states mark onsets."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bregman_seg.audio.onset.listeners import RISE, TRACE
+from bregman_seg.audio.onset.novelty import RISE, TRACE
 from bregman_seg.features import DelayEmbedding
 from bregman_seg.models import BregmanHMM
 from bregman_seg.pipeline.rows import run_to_end
 from bregman_seg.stream import Stream
 
-FRAMES_PER_STATE = 25  # fewer are too short to learn from
-EVENT_STEP = 1.5  # an event state's shape rises to this many nats above
-EVENT_CONTRAST = 2.0  # this multiple of its lowest point
+UNKNOWN = -1  # the state of a frame that no model has labelled
+FRAMES_PER_STATE = 25  # a model needs at least this many distinct frames for each state
+WARM_UP = 4 * FRAMES_PER_STATE  # frames for each state that a stream collects before it fits a model
+EVENT_STEP = 1.5  # nats; see `find_event_states`
+EVENT_CONTRAST = 2.0
 VARIANCE_FLOOR = 0.06  # digital silence gives a constant signal, whose state would have no variance
-# States are grouped by their mean shapes. Given longer, EM drifts to flat states that differ in variance alone.
+# Event states are recognised by their means. With more iterations, EM drifts to flat means with different variances.
 GROUPED_ITERATIONS = 5
 TRIGGER_ITERATIONS = 50
 VITERBI_FRAMES = 60_000
 
 
-class Chain(NamedTuple):
+class HMMSettings(NamedTuple):
     """The checked parameters of the picker's model."""
 
     n_states: int
     n_delays: int
-    trigger: int | str | None  # None groups the states
+    trigger: int | str | None  # the one state that marks onsets; None to group the states into events and others
 
     @property
     def reach(self) -> int:
@@ -33,7 +36,7 @@ class Chain(NamedTuple):
         return min(self.n_delays // 2, 2) if self.trigger is None else max(self.n_delays - 2, 0)
 
     def series(self, rows: np.ndarray) -> np.ndarray:
-        """Return the column of a listener's `rows` that the model sees, of shape (n_frames, 1)."""
+        """Return the column of a novelty function's `rows` that the model sees, of shape (n_frames, 1)."""
         return np.log1p(rows[:, [RISE]]) if self.trigger is None else rows[:, [TRACE]]
 
     def embedder(self) -> Stream:
@@ -45,7 +48,7 @@ class Chain(NamedTuple):
         return run_to_end(self.embedder(), self.series(rows))
 
     def fit(self, sequences: list[np.ndarray], random_state: Any) -> BregmanHMM | None:
-        """Return the model of embedded `sequences`, or None if they are too short or too still to learn from."""
+        """Return the model of embedded `sequences`, or None if they are too short or too steady to learn from."""
         rows = np.concatenate(sequences)
         if len(np.unique(rows, axis=0)) < FRAMES_PER_STATE * self.n_states:
             return None
@@ -67,7 +70,7 @@ class Chain(NamedTuple):
         return np.vstack([low + height * bumps, np.repeat(flats[:, None], self.n_delays, axis=1)])
 
 
-class Meaning(NamedTuple):
+class EventStates(NamedTuple):
     """Which states mark an onset, how many frames after it, and how far the surprise rises in them."""
 
     is_event: np.ndarray
@@ -75,23 +78,23 @@ class Meaning(NamedTuple):
     rise: float
 
 
-def interpret(means: np.ndarray, chain: Chain) -> Meaning:
-    """Return the meaning of states from their mean shapes, of shape (n_states, n_delays), with no labels.
+def find_event_states(means: np.ndarray, settings: HMMSettings) -> EventStates:
+    """Tell which states mark onsets from their mean shapes, of shape (n_states, n_delays), with no labels.
 
-    Grouped, a state is an event if its shape has a bump near the middle of the window. A single trigger is the
-    state with the steepest step anywhere in its shape, unless one is named.
+    With no trigger, a state is an event if its shape has a bump: ``top > EVENT_STEP + EVENT_CONTRAST * lowest``, where
+    the top is taken near the middle of the window. The trigger "auto" is the state with the steepest step in its shape.
     """
-    if chain.trigger is None:
+    if settings.trigger is None:
         shapes = np.expm1(means)
-        tops = shapes[:, chain.reach - 1 : chain.reach + 2].max(axis=1)
-        return Meaning(tops > EVENT_STEP + EVENT_CONTRAST * shapes.min(axis=1), chain.reach, 0.0)
+        tops = shapes[:, settings.reach - 1 : settings.reach + 2].max(axis=1)
+        return EventStates(tops > EVENT_STEP + EVENT_CONTRAST * shapes.min(axis=1), settings.reach, 0.0)
     steps = means[:, :-1] - means[:, 1:]
-    state = int(steps.max(axis=1).argmax()) if chain.trigger == "auto" else int(chain.trigger)
-    return Meaning(np.arange(len(means)) == state, int(steps[state].argmax()), steps[state].max())
+    state = int(steps.max(axis=1).argmax()) if settings.trigger == "auto" else int(settings.trigger)
+    return EventStates(np.arange(len(means)) == state, int(steps[state].argmax()), steps[state].max())
 
 
 class ViterbiStream(Stream):
-    """Observations in, the most likely states out, for ten minutes at a time."""
+    """Collects observations, and returns their most likely states for ten minutes at a time."""
 
     def __init__(self, hmm: BregmanHMM) -> None:
         self.hmm = hmm
@@ -104,3 +107,46 @@ class ViterbiStream(Stream):
     def _flush(self) -> np.ndarray:
         held, self.held = self.held, []
         return self.hmm.predict(np.concatenate(held)) if held else np.empty(0, np.intp)
+
+
+class StateDecoder:
+    """Gives the hidden state of each row of a novelty function, `lag` frames late; `UNKNOWN` while there is no model.
+
+    ``share_hmm(settings, observations)`` returns the detector's model, which it fits to the list of observations if it
+    has none yet. With `viterbi`, the states are decoded in long stretches, and not with a fixed lag.
+    """
+
+    def __init__(self, settings: HMMSettings, share_hmm: Callable, learn: bool, lag: int, viterbi: bool) -> None:
+        self.settings, self.share_hmm, self.learn, self.lag, self.viterbi = settings, share_hmm, learn, lag, viterbi
+        self.embedder = settings.embedder()
+        self.hmm: Any = None
+        self.decoder: Stream | None = None
+        self.events: EventStates | None = None
+        self.collected: list[np.ndarray] = []
+        self.review()
+
+    def push(self, rows: np.ndarray) -> np.ndarray:
+        if self.decoder is not None:
+            return self.decoder.push(self.embedder.push(self.settings.series(rows)))
+        if self.learn:
+            self.collected.append(self.embedder.push(self.settings.series(rows)))
+        return np.full(len(rows), UNKNOWN)
+
+    def flush(self) -> np.ndarray:
+        if self.decoder is not None:
+            return self.decoder.flush()
+        self.share_hmm(self.settings, self.collected)
+        return np.empty(0, np.intp)
+
+    def review(self) -> None:
+        """Start decoding if there is a model by now, or enough was collected to fit one; and find its event states."""
+        if self.hmm is None:
+            observations: list[np.ndarray] = []
+            if sum(map(len, self.collected)) >= WARM_UP * self.settings.n_states:
+                observations, self.collected = self.collected, []
+            self.hmm = self.share_hmm(self.settings, observations)
+            if self.hmm is None:
+                return
+            self.decoder = ViterbiStream(self.hmm) if self.viterbi else self.hmm.stream(learn=self.learn, lag=self.lag)
+            self.collected = []
+        self.events = find_event_states(self.hmm.means_, self.settings)

@@ -1,7 +1,8 @@
-"""`ICASurprise`: audio in, the surprise signal out."""
+"""`ICASurprise`, which turns audio into a surprise signal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from copy import copy
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,17 +10,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from bregman_seg.audio.onset.bands import peak_frequencies
-from bregman_seg.audio.onset.base import SurpriseTransformer
-from bregman_seg.audio.onset.densities import (
-    METHODS,
-    UPDATE_INTERVAL,
-    Density,
-    draw_from_excerpts,
-    fit_density,
-    untrained,
-    update_density,
-    whole_stretches,
-)
+from bregman_seg.audio.onset.base import SurpriseTransformer, check_loudness, check_rate
+from bregman_seg.audio.onset.densities import METHODS, UPDATE_INTERVAL, Density, fit_density, untrained, update_density
+from bregman_seg.audio.onset.excerpts import AudioExcerpt, draw_from_excerpts, sample_excerpts, whole_stretches
 from bregman_seg.audio.onset.frames import (
     CONTEXT,
     FRAME_RATE,
@@ -29,15 +22,8 @@ from bregman_seg.audio.onset.frames import (
     make_resampler,
     on_grid,
 )
-from bregman_seg.audio.onset.listeners import (
-    NO_ROWS,
-    SURPRISE,
-    ConditionalListener,
-    Listener,
-    PaperListener,
-    conditional_log_densities,
-)
-from bregman_seg.audio.onset.reading import Excerpt, Source, as_list, check_loudness, check_rate, sample_excerpts
+from bregman_seg.audio.onset.novelty import NO_ROWS, SURPRISE, ConditionalNovelty, PaperNovelty, log_densities
+from bregman_seg.audio.recordings import as_list
 from bregman_seg.io.audio.pcm import BLOCK_SAMPLES
 from bregman_seg.io.audio.source import ArrayReader
 from bregman_seg.parameters import check_integer, check_number, check_option
@@ -54,19 +40,19 @@ BLOCK_FRAMES = 1024  # at most, over all channels
 
 
 class SurpriseStream(Stream):
-    """Samples in, surprise out. `advance` and `finish` give a listener's whole rows, for checked samples."""
+    """Turns samples into surprise. `advance` and `finish` take checked samples, and return all novelty columns."""
 
     def __init__(self, model: "ICASurprise", sr: float, channel: int | None, lookahead: float, learn: bool) -> None:
         self.model, self.sr, self.channel, self.learn = model, sr, channel, learn
-        self.listener = model._listener(sr, round(lookahead * FRAME_RATE))
-        self.framer = OnsetFramer(self.listener.framing)
-        self.hop = self.listener.framing.hop
-        self.latency = (self.listener.lookahead + 1) * self.hop
+        self.novelty = model._novelty(sr, round(lookahead * FRAME_RATE))
+        self.framer = OnsetFramer(self.novelty.framing)
+        self.hop = self.novelty.framing.hop
+        self.latency = (self.novelty.lookahead + 1) * self.hop
         self.adapts = learn and model._learns()
         self.unlearned: tuple[np.ndarray, ...] = ()
 
     def check(self, chunk: Any) -> np.ndarray:
-        """Return the samples of `chunk` that are listened to, of shape (n_samples, n_channels)."""
+        """Return the chosen channels of `chunk`, of shape (n_samples, n_channels)."""
         if is_empty(chunk):
             return np.empty((0, 1))
         samples = ArrayReader(chunk, self.sr, self.channel).samples
@@ -83,7 +69,7 @@ class SurpriseStream(Stream):
         rows = [NO_ROWS]
         for piece in on_grid(samples, self.framer.n_samples if self.adapts else 0, interval):
             if (signal := self.framer.push(piece)) is not None:
-                rows.append(self.listener.push(signal))
+                rows.append(self.novelty.push(signal))
                 if self.adapts:
                     self._learn(signal, step=not self.framer.n_samples % interval)
         return join(rows)
@@ -91,11 +77,16 @@ class SurpriseStream(Stream):
     def finish(self) -> np.ndarray:
         """Return the rows that are still held back."""
         signal = self.framer.flush()
-        return join([NO_ROWS if signal is None else self.listener.push(signal), self.listener.flush()])
+        return join([NO_ROWS if signal is None else self.novelty.push(signal), self.novelty.flush()])
+
+    def rows_of(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Yield the rows of a whole recording, block by block."""
+        yield from map(self.advance, blocks)
+        yield self.finish()
 
     def run(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
         """Return the rows of a whole recording."""
-        return join([*map(self.advance, blocks), self.finish()])
+        return join(list(self.rows_of(blocks)))
 
     def _learn(self, signal: np.ndarray, step: bool) -> None:
         resampler = make_resampler(self.sr, self.model.frame_length)
@@ -103,24 +94,26 @@ class SurpriseStream(Stream):
         if step:
             density = update_density(self.model._density(), np.concatenate(self.unlearned))
             self.model._set_density(density)
-            self.listener.adopt(density)
+            self.novelty.adopt(density)
             self.unlearned = ()
 
     def _push(self, chunk: Any) -> np.ndarray:
-        # A pipeline undoes a push by putting this object's attributes back.
-        self.framer, self.listener = copy(self.framer), copy(self.listener)
+        # A pipeline undoes a push by putting this object's attributes back, so the old values must not change.
+        self.framer, self.novelty = copy(self.framer), copy(self.novelty)
         return self.advance(self.check(chunk))[:, [SURPRISE]]
 
     def _flush(self) -> np.ndarray:
         return self.finish()[:, [SURPRISE]]
 
 
+@dataclass(eq=False, repr=False)
 class ICASurprise(SurpriseTransformer):
     """How surprising each 10 ms of audio is, in nats, given the audio just before it.
 
     Learned models work at 8,000 Hz, so one that was fitted at any sample rate reads any other. `fit` learns by maximum
     likelihood from up to two minutes drawn from the recordings; `partial_fit` takes a step of Cardoso and Laheld's
     equivariant rule every half second. Channels combine as power, or as their mean surprise in the paper's methods.
+    Each method takes a path, samples of shape (n_samples,) or (n_samples, n_channels), or a list of them.
 
     Parameters
     ----------
@@ -137,7 +130,7 @@ class ICASurprise(SurpriseTransformer):
     frame_length : int, default=256
         Samples at 8,000 Hz in a learned model's frame, from 96 to 1,024.
     lookahead_seconds : float, default=0
-        How long before a loud sound the conditional model stops hearing very quiet ones. It adds as much latency.
+        The conditional model ignores very quiet sounds from this long before a loud one. It adds as much latency.
     max_iter : int, default=10
         Quasi-Newton iterations of ICA in `fit`.
     channel : int, optional
@@ -161,7 +154,7 @@ class ICASurprise(SurpriseTransformer):
     n_iter_ : int
         Iterations that `fit` ran; 1 if it needed none.
     n_updates_ : int
-        Online steps taken, or that the frames of `fit` are worth. The next step shrinks with it.
+        Online steps taken, where `fit` counts as one for every 400 frames. The more there were, the smaller the next.
     n_features_in_ : int
         Channels of the first recording. Later recordings may have any number.
 
@@ -177,66 +170,32 @@ class ICASurprise(SurpriseTransformer):
     ((200, 1), 1.0)
     """
 
-    def __init__(
-        self,
-        sr: float | None = None,
-        *,
-        method: str = "conditional",
-        basis: str = "ica",
-        frame_length: int = 256,
-        lookahead_seconds: float = 0.0,
-        max_iter: int = 10,
-        channel: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.sr = sr
-        self.method = method
-        self.basis = basis
-        self.frame_length = frame_length
-        self.lookahead_seconds = lookahead_seconds
-        self.max_iter = max_iter
-        self.channel = channel
-        self.random_state = random_state
+    sr: float | None = None
+    _: KW_ONLY
+    method: str = "conditional"
+    basis: str = "ica"
+    frame_length: int = 256
+    lookahead_seconds: float = 0.0
+    max_iter: int = 10
+    channel: int | None = None
+    random_state: Any = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from a recording or a list of them, forgetting all that came before.
-
-        Parameters
-        ----------
-        X : path, array of shape (n_samples,) or (n_samples, n_channels), or a list of them
-            The recordings.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-        """
+        """Learn from the recordings `X`, forgetting all that came before. `y` is ignored."""
         self._check_parameters()
-        rng = check_random_state(self.random_state)
-        excerpts = sample_excerpts(X, Source(self.sr or MODEL_RATE, self.channel), rng, glance=not self._learns())
-        return self._fit_excerpts(excerpts, excerpts[0].sr if is_path(as_list(X)[0]) else self.sr, rng)
+        recordings, rng = as_list(X), check_random_state(self.random_state)
+        excerpts = sample_excerpts(self._read(recordings, self.sr or MODEL_RATE), rng, first_only=not self._learns())
+        return self._fit_excerpts(excerpts, excerpts[0].sr if is_path(recordings[0]) else self.sr, rng)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Return the mean log-density of a sample at 8,000 Hz, in nats: higher is a better model of the audio.
+        """Return the mean log-density of a sample of `X` at 8,000 Hz, in nats: higher is a better model of the audio.
 
-        Scores of one recording compare across methods, bases and training data. Of more than two minutes of audio,
-        the same two are always drawn.
-
-        Parameters
-        ----------
-        X : path, array of shape (n_samples,) or (n_samples, n_channels), or a list of them
-            The recordings.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        float
+        Scores of one recording can be compared across methods, bases and training data. From more than two minutes of
+        audio, the same two minutes are always drawn. `y` is ignored.
         """
         check_is_fitted(self)
         self._check_parameters()
-        excerpts = sample_excerpts(X, self._source(), np.random.RandomState(0))
+        excerpts = sample_excerpts(self._read(as_list(X), self._rate()), np.random.RandomState(0))
         return float(np.concatenate([self._log_densities(excerpt) for excerpt in excerpts]).mean())
 
     def frame_times(self, n_frames: int, sr: float | None = None) -> np.ndarray:
@@ -244,7 +203,7 @@ class ICASurprise(SurpriseTransformer):
         self._check_parameters()
         if (sr := sr or self.sr or getattr(self, "sr_", None)) is None:
             raise ValueError("frame_times needs the sample rate: pass sr.")
-        return self._listener(check_rate(sr), 0).framing.times(np.arange(check_integer(n_frames, "n_frames", 0)))
+        return self._novelty(check_rate(sr), 0).framing.times(np.arange(check_integer(n_frames, "n_frames", 0)))
 
     @property
     def mixing_(self) -> np.ndarray:
@@ -269,9 +228,6 @@ class ICASurprise(SurpriseTransformer):
     def _learns(self) -> bool:
         return self.basis != "fourier"
 
-    def _source(self) -> Source:
-        return Source(self._rate(), self.channel)
-
     def _rate(self) -> float:
         return self.sr or getattr(self, "sr_", None) or MODEL_RATE
 
@@ -279,7 +235,7 @@ class ICASurprise(SurpriseTransformer):
         self.n_features_in_, self.sr_, self.n_iter_ = n_channels, sr, 1
         self._set_density(untrained(self.method, self.frame_length))
 
-    def _fit_excerpts(self, excerpts: list[Excerpt], sr: float | None, rng: np.random.RandomState) -> Self:
+    def _fit_excerpts(self, excerpts: list[AudioExcerpt], sr: float | None, rng: np.random.RandomState) -> Self:
         with all_or_nothing(self):
             self.reset_stream()
             self._begin(excerpts[0].samples.shape[1], sr)
@@ -289,9 +245,9 @@ class ICASurprise(SurpriseTransformer):
                 self._set_density(density)
         return self
 
-    def _log_densities(self, excerpt: Excerpt) -> np.ndarray:
+    def _log_densities(self, excerpt: AudioExcerpt) -> np.ndarray:
         if self.method == "conditional":
-            return conditional_log_densities(self._density(), whole_stretches(excerpt, self.frame_length))
+            return log_densities(self._density(), whole_stretches(excerpt, self.frame_length))
         rows = SurpriseStream(self, excerpt.sr, None, 0, learn=False).run([excerpt.samples])
         return -rows[min(self.frame_length // MODEL_HOP + 1, len(rows) - 1) :, SURPRISE] / MODEL_HOP
 
@@ -306,10 +262,10 @@ class ICASurprise(SurpriseTransformer):
         self.past_components_ = past[0] if past else None
         self.n_updates_ = density.n_updates
 
-    def _listener(self, sr: float, lookahead: int) -> Listener:
+    def _novelty(self, sr: float, lookahead: int) -> ConditionalNovelty | PaperNovelty:
         if self.method == "conditional":
-            return ConditionalListener(sr, self._density() if self._learns() else None, lookahead)
-        return PaperListener(sr, self._density(), self.frame_length)
+            return ConditionalNovelty(sr, self._density() if self._learns() else None, lookahead)
+        return PaperNovelty(sr, self._density(), self.frame_length)
 
     def _open(self, learn: bool) -> Stream:
         self._check_parameters()
@@ -322,8 +278,9 @@ class ICASurprise(SurpriseTransformer):
     def _transform_one(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         self._check_parameters()
-        with self._source().open(X, "Listening") as (sr, blocks):
-            return SurpriseStream(self, sr, None, self.lookahead_seconds, learn=False).run(blocks)[:, [SURPRISE]]
+        for sr, _, blocks in self._read([X], self._rate()):
+            rows = SurpriseStream(self, sr, None, self.lookahead_seconds, learn=False).run(blocks)
+        return rows[:, [SURPRISE]]
 
     def _to_state(self) -> State:
         return State(attributes(self, "sr", "n_iter", "components", "past_components", "n_updates"), {})

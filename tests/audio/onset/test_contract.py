@@ -1,20 +1,21 @@
 import numpy as np
 from sklearn import config_context
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bregman_seg import ICASurprise, ICASurpriseOnset
 
+ANY_CHANNELS = "columns are channels, of which any number will do"
 AUDIO = (
     dict.fromkeys(
         ["check_methods_sample_order_invariance", "check_methods_subset_invariance"], "samples are in time order"
     )
     | dict.fromkeys(["check_fit1d", "check_fit2d_predict1d"], "a 1-D array is mono audio")
-    | dict.fromkeys(
-        ["check_n_features_in_after_fitting", "check_transformer_general"],
-        "columns are channels, of which any number will do",
-    )
+    | {"check_n_features_in_after_fitting": ANY_CHANNELS}
 )
+# This check also expects an error for another number of columns, but only from a transformer that needs a fit.
+NEEDS_FIT = AUDIO | {"check_transformer_general": ANY_CHANNELS}
 
 
 # At 100 Hz a hop is one sample, so there is a row of surprise for each row of the checks' data.
@@ -25,7 +26,7 @@ AUDIO = (
         ICASurpriseOnset(100, frame_length=96, max_iter=1),
         ICASurpriseOnset.fast(100),
     ],
-    expected_failed_checks=lambda estimator: AUDIO,
+    expected_failed_checks=lambda estimator: NEEDS_FIT if get_tags(estimator).requires_fit else AUDIO,
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -14,7 +14,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
-from bregman_seg import ICASurpriseOnset, datasets, detect_onsets
+from bregman_seg import datasets, detect_onsets
+from bregman_seg.audio.onset.detector import ICASurpriseOnset
 
 from .signals import SR, STARTS, cut, noise, notes
 
@@ -116,6 +117,17 @@ def test_partial_fit_takes_paths_and_a_bad_one_loses_nothing(tmp_path):
         detector.partial_fit([path, tmp_path / "absent.flac"])
     assert_array_equal(detector.surprise_.components_, components)
     assert_array_equal(detector.hmm_.means_, means)
+
+
+def test_an_open_stream_survives_a_refused_list():
+    detector, twin = (clone(SETTINGS["default"]).fit(MUSIC) for _ in range(2))
+    stream, twin_stream = detector.stream(), twin.stream()
+    assert stream.push(MUSIC) == twin_stream.push(MUSIC)
+    with pytest.raises(ValueError, match="NaN"):
+        detector.partial_fit([MUSIC[::-1], np.full(9, np.nan)])
+    assert events_of(stream, [MUSIC]) == events_of(twin_stream, [MUSIC])
+    assert_array_equal(detector.hmm_.means_, twin.hmm_.means_)
+    assert_array_equal(detector.surprise_.components_, twin.surprise_.components_)
 
 
 def test_streams_opened_together_teach_one_model():

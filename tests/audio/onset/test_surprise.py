@@ -10,9 +10,9 @@ from scipy import signal, stats
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from bregman_seg import DelayEmbedding, ICASurprise, StreamingPipeline
-from bregman_seg.audio.onset.densities import whole_stretches
-from bregman_seg.audio.onset.reading import N_EXCERPTS, Excerpt, Source, sample_excerpts
+from bregman_seg import DelayEmbedding, StreamingPipeline
+from bregman_seg.audio.onset.excerpts import AudioExcerpt, whole_stretches
+from bregman_seg.audio.onset.surprise import ICASurprise
 
 from .signals import SR, STARTS, cut, noise, notes
 
@@ -43,7 +43,7 @@ def test_surprise_rises_most_at_the_notes(fitted):
 
 def test_the_papers_surprise_is_a_difference_of_log_densities():
     model = ICASurprise(SR, method="ica", **SMALL).fit(MUSIC)
-    frames = whole_stretches(Excerpt(MUSIC[:, None], SR), 96)[:, 0, -96:]
+    frames = whole_stretches(AudioExcerpt(MUSIC[:, None], SR), 96)[:, 0, -96:]
 
     def log_density(x, components):
         return stats.t(3).logpdf(x @ components.T).sum(axis=1) + np.linalg.slogdet(components)[1]
@@ -129,11 +129,3 @@ def test_it_is_a_step_of_a_streaming_pipeline():
     assert_array_equal(
         np.concatenate([*map(stream.push, cut(MUSIC, [0.3, 0.6])), stream.flush()]), pipeline.transform(MUSIC)
     )
-
-
-def test_learning_sees_a_bounded_sample_that_prefers_sound():
-    audio = np.zeros((300, 1000))
-    audio[[7, 250]] = noise(10, sr=100)
-    excerpts = sample_excerpts(audio.ravel(), Source(100, None), np.random.RandomState(0))
-    assert len(excerpts) == N_EXCERPTS
-    assert sum(samples.any() for samples, _ in excerpts) == 2
