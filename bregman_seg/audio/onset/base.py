@@ -55,7 +55,10 @@ class SurpriseTransformer(SequenceTransformer):
 
         An array continues the recording until `reset_stream`. A path, and each item of a list, is a whole recording.
         """
-        partial_fit(self, X, self._learn_recordings if is_path(X) or is_recording_list(X) else None, BLOCK_SAMPLES)
+        if is_path(X) or is_recording_list(X):
+            partial_fit(self, X, self._learn_recordings)
+        else:  # the samples of all channels count towards a long chunk
+            partial_fit(self, X, long_chunk=0 if np.size(X) > BLOCK_SAMPLES else BLOCK_SAMPLES)
         return self
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
