@@ -14,7 +14,7 @@ from typing import NamedTuple
 import librosa
 import numpy as np
 
-from bregman_seg import STFT, NegativeBinomial, OnlineHSMM, SpectrumNormalizer, load_audio, read_labels
+from bregman_seg import STFT, NegativeBinomial, OnlineHSMM, SharedTemplates, SpectrumNormalizer, load_audio, read_labels
 from bregman_seg.datasets import harmonic_templates
 
 HOP_SECONDS = 0.02
@@ -57,6 +57,7 @@ def follow(performance: Performance, learn: bool) -> np.ndarray:
         divergence="kl",
         concentration=8,
         topology="left_to_right",
+        adaptation=SharedTemplates(),
         fixed=["durations"],
     )
     return follower.stream(learn=learn).push(performance.frames)

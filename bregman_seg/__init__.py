@@ -11,7 +11,10 @@ if find_spec(f"{__name__}._cython_runtime") is None:
 
 # Names load on first use, so that the command line starts without scikit-learn.
 _MODULES = {
-    "emissions": ["Divergence"],
+    "emissions": ["Divergence", "EmissionFamily"],
+    "learning.batch.segments.start": ["SegmentStart"],
+    "audio.births": ["SpectralBirths"],
+    "audio.following": ["SharedTemplates"],
     "chains.durations": ["Empirical", "Geometric", "NegativeBinomial", "Poisson"],
     "features": ["STFT", "DelayEmbedding", "SpectrumNormalizer"],
     "io": ["load_audio", "read_labels", "write_labels"],

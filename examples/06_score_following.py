@@ -10,7 +10,7 @@ asks for a tempo a fifth slower than the one played.
 import matplotlib.pyplot as plt
 import numpy as np
 
-from bregman_seg import STFT, NegativeBinomial, OnlineHSMM, SpectrumNormalizer, StreamingPipeline, plot
+from bregman_seg import STFT, NegativeBinomial, OnlineHSMM, SharedTemplates, SpectrumNormalizer, StreamingPipeline, plot
 from bregman_seg.datasets import harmonic_templates, make_violin
 
 samples, sr, truth, _ = make_violin(noise=0.05)
@@ -25,6 +25,7 @@ follower = OnlineHSMM.from_parameters(
     divergence="kl",
     concentration=8,
     topology="left_to_right",
+    adaptation=SharedTemplates(),
     fixed=["durations"],
 )
 

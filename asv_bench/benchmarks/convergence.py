@@ -5,9 +5,8 @@ import warnings
 import numpy as np
 
 from bregman_seg import BregmanHMM, OnlineHMM
-from bregman_seg.emissions import get_divergence
+from bregman_seg.emissions import Points, get_divergence
 from bregman_seg.learning.hard.seeding import plus_plus
-from bregman_seg.learning.space import Space
 
 ALGORITHMS = ["block", "incremental", "smoothing"]
 EXPERIMENTS = {
@@ -25,8 +24,8 @@ def one_run(divergence: str, n_states: int, n_features: int, algorithm: str, see
     source = BregmanHMM.from_parameters(means=means, transmat=transmat, divergence=divergence)
     X, held_out = (source.sample(n_frames, random_state=rng)[0] for n_frames in (50_000, 10_000))
     family = get_divergence(divergence)
-    space = Space(family, family.calibrate(X[:5000], sequential=True), X[:5000])
-    start = {"means": space.as_means(plus_plus(space, n_states, rng)), "divergence": divergence}
+    points = Points.of(family, X[:5000])
+    start = {"means": points.as_frames(plus_plus(points, n_states, rng)), "divergence": divergence}
     before = BregmanHMM.from_parameters(**start).score(held_out)
     with warnings.catch_warnings(action="ignore"):
         batch = BregmanHMM.from_parameters(**start, max_iter=500, tol=1e-5).fit(X).score(held_out)

@@ -3,15 +3,17 @@
 from typing import Any
 
 from bregman_seg.audio.analysis import FRAMES_PER_SEGMENT, design_stft
+from bregman_seg.audio.births import USUAL_CONCENTRATION, SpectralBirths
 from bregman_seg.chains.durations import NegativeBinomial
 from bregman_seg.features import SpectrumNormalizer
+from bregman_seg.learning.batch.segments.start import SegmentStart
 from bregman_seg.models import BregmanHSMM, OnlineHSMM
 from bregman_seg.models.settings import is_auto
 from bregman_seg.parameters import check_flag, check_number
 from bregman_seg.pipeline import StreamingPipeline
 
 ACTIVITY = 0.2
-LIVE_CONCENTRATION = 17.0  # what batch fits calibrate to, roughly; the first seconds of a stream are a poor guide
+STEADIEST = 0.0125  # the least divergence of nearby frames that is believed, or a steady tone would be cut up
 QUICKEST = 25  # max_latency is at least typical_duration over this
 LIVE_FRAMES = 4  # the fewest hops in max_latency
 
@@ -40,13 +42,15 @@ def design_pipeline(segmenter: Any, sr: float, *, cold: bool) -> StreamingPipeli
     } | {"divergence": "kl", "duration": NegativeBinomial(4, mean=n_frames)}
     model: Any
     if cold:
-        concentration = LIVE_CONCENTRATION * FRAMES_PER_SEGMENT / n_frames
+        # The first seconds of a stream are a poor guide to the concentration.
+        concentration = USUAL_CONCENTRATION * FRAMES_PER_SEGMENT / n_frames
         model = OnlineHSMM(
             concentration=concentration,
             max_duration=round(2 * n_frames),
             step_exponent=1.0,
             update_interval=FRAMES_PER_SEGMENT,
             prior_strength=1.0,
+            births=SpectralBirths(),
             fixed=("durations",),
             **shared,
         )
@@ -54,7 +58,7 @@ def design_pipeline(segmenter: Any, sr: float, *, cold: bool) -> StreamingPipeli
         # A start from whole segments is better than what more EM makes of it. Any other start needs the iterations.
         drafted = is_auto(segmenter.topology) or str(segmenter.topology) in ("full", "cyclic")
         model = BregmanHSMM(
-            init="segments",
+            init=SegmentStart(least_spread=STEADIEST),
             n_init=segmenter.n_init,
             max_iter=1 if drafted else 20,
             tol=0,

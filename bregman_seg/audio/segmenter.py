@@ -185,7 +185,7 @@ class Segmenter(BaseEstimator):
             if not self.__sklearn_is_fitted__():
                 # Streams that are opened before any audio comes share one pipeline, unless a parameter has changed.
                 wanted = design_pipeline(self, sr, cold=True)
-                if repr(wanted) != repr(getattr(self, "pipeline_", None)):
+                if not hasattr(self, "pipeline_") or _described(wanted) != _described(self.pipeline_):
                     self._design(sr, [], cold=True)
             return SegmentStream(self, sr, self.channel, learn, lag)
 
@@ -277,3 +277,8 @@ def _shared_rate(recordings: list[AudioInput], fmax: Any) -> float:
             stacklevel=4,
         )
     return lowest.rate
+
+
+def _described(pipeline: StreamingPipeline) -> list[str]:
+    """Return every parameter of every step. The pipeline's own ``repr`` leaves some out when it grows long."""
+    return [repr(step.get_params()) for _, step in pipeline.steps]

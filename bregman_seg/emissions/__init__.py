@@ -1,33 +1,39 @@
-"""Emission families: what a frame costs under a state."""
+"""Emission families: what a frame costs under a state.
+
+A `Family` is what the user names: it has a domain, and no fitted state. Its `Emissions` hold each state's parameters.
+"""
 
 from typing import Any
 
-from bregman_seg.emissions.base import Divergence
+from bregman_seg.emissions.base import Calibration, Emissions
 from bregman_seg.emissions.bernoulli import Bernoulli
-from bregman_seg.emissions.emissions import Calibration, Emissions
+from bregman_seg.emissions.bregman import BregmanEmissions
+from bregman_seg.emissions.custom import CustomEmissions, EmissionFamily
+from bregman_seg.emissions.divergence import Divergence
 from bregman_seg.emissions.family import Family
-from bregman_seg.emissions.gaussian_diag import GaussianDiag
-from bregman_seg.emissions.gaussian_full import GaussianFull
+from bregman_seg.emissions.gaussian_diag import DiagonalEmissions, GaussianDiag
+from bregman_seg.emissions.gaussian_full import FullEmissions, GaussianFull
+from bregman_seg.emissions.gaussian_shared import SharedVarianceEmissions
 from bregman_seg.emissions.itakura_saito import ItakuraSaito
-from bregman_seg.emissions.kl import KullbackLeibler
+from bregman_seg.emissions.kl import KullbackLeibler, MultinomialEmissions
 from bregman_seg.emissions.moments import Moments
+from bregman_seg.emissions.points import Points
 from bregman_seg.emissions.poisson import GeneralisedKL
 from bregman_seg.emissions.squared_euclidean import SquaredEuclidean
+from bregman_seg.kernels.generators import Generator
 from bregman_seg.parameters import check_option
 
-__all__ = ["FAMILIES", "Calibration", "Divergence", "Emissions", "Family", "Moments", "get_divergence", "get_family"]
+__all__ = ["Calibration", "Divergence", "EmissionFamily", "Emissions", "Family", "Moments", "Points"]
 
-FAMILIES: dict[str | None, type[Family]] = {
-    family.name: family
-    for family in (
-        SquaredEuclidean,
-        KullbackLeibler,
-        GeneralisedKL,
-        ItakuraSaito,
-        Bernoulli,
-        GaussianDiag,
-        GaussianFull,
-    )
+BUILT_IN = (SquaredEuclidean, KullbackLeibler, GeneralisedKL, ItakuraSaito, Bernoulli, GaussianDiag, GaussianFull)
+FAMILIES: dict[str | None, type[Family]] = {family.name: family for family in BUILT_IN}
+EMISSIONS: dict[type, type[Emissions]] = {
+    Divergence: BregmanEmissions,
+    EmissionFamily: CustomEmissions,
+    GaussianDiag: DiagonalEmissions,
+    GaussianFull: FullEmissions,
+    KullbackLeibler: MultinomialEmissions,
+    SquaredEuclidean: SharedVarianceEmissions,
 }
 
 
@@ -36,7 +42,9 @@ def get_family(divergence: Any) -> Family:
     if isinstance(divergence, Family):
         return divergence
     if not isinstance(divergence, str):
-        raise TypeError(f"divergence must be a name or an instance of a Divergence subclass, got {divergence!r}.")
+        raise TypeError(
+            f"divergence must be a name, or an instance of a Divergence or EmissionFamily subclass, got {divergence!r}."
+        )
     return FAMILIES[check_option(divergence, "divergence", FAMILIES)]()
 
 
@@ -44,5 +52,23 @@ def get_divergence(divergence: Any) -> Divergence:
     """Return the Bregman divergence that the `divergence` parameter names."""
     family = get_family(divergence)
     if not isinstance(family, Divergence):
-        raise ValueError(f"divergence={divergence!r} learns covariances, which only the probabilistic models have.")
+        raise ValueError(
+            f"divergence={divergence!r} learns more than a mean, such as covariances, which only the probabilistic "
+            "models do."
+        )
     return family
+
+
+def emissions_class(family: Family) -> type[Emissions]:
+    """Return the class that holds this family's parameters."""
+    return next(EMISSIONS[cls] for cls in type(family).__mro__ if cls in EMISSIONS)
+
+
+def is_built_in(family: Family) -> bool:
+    """Whether the family is exactly one of ours. A subclass may have changed it."""
+    return type(family) in BUILT_IN
+
+
+def generator_of(divergence: Divergence, n_features: int) -> Generator:
+    """Return the divergence as kernels take it: compiled if it is built in, and else called back."""
+    return Generator(divergence.name if is_built_in(divergence) else None, divergence, n_features)

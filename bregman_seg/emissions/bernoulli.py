@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.special import logit
 
-from bregman_seg.emissions.emissions import Emissions
-from bregman_seg.emissions.family import Coefficients
+from bregman_seg.emissions.divergence import Coefficients
 from bregman_seg.emissions.nonnegative import NonNegative, clipped_log
 from bregman_seg.kernels.rows import log_sums
 
@@ -17,35 +16,27 @@ class Bernoulli(NonNegative):
     name = "bernoulli"
 
     def check_frames(self, X: np.ndarray, low: float, high: float, has_missing: bool) -> None:
-        """Check frames whose least and greatest entries are known already."""
         super().check_frames(X, low, high, has_missing)
         if high > 1:
             raise ValueError(f"divergence='bernoulli' needs values between 0 and 1, but the greatest is {high:g}.")
 
     def generator(self, X: np.ndarray) -> np.ndarray:
-        """Return x log x + (1 - x) log(1 - x) for each entry."""
         return X * clipped_log(X) + (1 - X) * clipped_log(1 - X)
 
     def potential(self, X: np.ndarray) -> np.ndarray:
-        """Return the generator's sum over each row."""
         return log_sums(X, True)[:, 0] + log_sums(1 - X, True)[:, 0]
 
     def gradient(self, X: np.ndarray) -> np.ndarray:
-        """Return the log-odds."""
         return logit(np.clip(X, MARGIN, 1 - MARGIN))
 
     def tangent(self, means: np.ndarray) -> Coefficients:
-        """Return the tangent planes."""
         return Coefficients(self.gradient(means), np.log1p(-np.clip(means, MARGIN, 1 - MARGIN)))
 
     def prior_frame(self, X: np.ndarray) -> np.ndarray:
-        """Return even odds."""
         return np.full(X.shape[1], 0.5)
 
     def has_counts(self, X: np.ndarray) -> bool:
-        """True: fractions are taken as they are, with no tempering."""
-        return True
+        return True  # fractions too are taken as they are, with a concentration of 1
 
-    def sample(self, emissions: Emissions, states: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
-        """Draw zeros and ones."""
-        return (rng.random_sample((len(states), emissions.means.shape[1])) < emissions.means[states]).astype(np.float64)
+    def sample(self, means: np.ndarray, concentration: float, rng: np.random.RandomState) -> np.ndarray:
+        return (rng.random_sample(means.shape) < means).astype(np.float64)

@@ -1,61 +1,48 @@
 """Gaussian emissions with a variance for each state and feature."""
 
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
-from bregman_seg.emissions.emissions import Calibration, Emissions
-from bregman_seg.emissions.family import Coefficients
-from bregman_seg.emissions.gaussian import Gaussian, relative_floor
+from bregman_seg.emissions.divergence import Coefficients
+from bregman_seg.emissions.family import RealFamily
+from bregman_seg.emissions.gaussian import GaussianEmissions
 from bregman_seg.kernels.statistics import Order
 
 
-class GaussianDiag(Gaussian):
-    """Covariances have shape (n_states, n_features)."""
-
+class GaussianDiag(RealFamily):
     name = "gaussian_diag"
+
+
+class DiagonalEmissions(GaussianEmissions):
+    """`covariances` has shape (n_states, n_features)."""
+
     order = Order.SQUARES
-    has_covariances = True
+    covariance_ndim = 1
 
-    def initial_covariances(self, calibration: Calibration, n_states: int) -> np.ndarray:
-        """Return each column's noise."""
-        return np.tile(calibration.prior, (n_states, 1))
+    def with_defaults(self) -> Self:
+        return replace(self, covariances=np.tile(self.calibration.noise, (len(self.means), 1)))
 
-    def scatter(self, emissions: Emissions) -> np.ndarray:
-        """Return the variances."""
-        assert emissions.covariances is not None
-        return emissions.covariances
+    def precisions(self) -> np.ndarray:
+        return 1 / self._scatter()
 
-    def precisions(self, emissions: Emissions) -> np.ndarray:
-        """Return the inverse variances."""
-        return 1 / self.scatter(emissions)
+    def coefficients(self, origin: np.ndarray | None) -> Coefficients:
+        return self._independent_coefficients(origin, self.concentration)
 
-    def coefficients(self, emissions: Emissions, origin: np.ndarray | None) -> Coefficients:
-        """Return the log-densities, times the concentration."""
-        return self.independent_coefficients(emissions, origin, emissions.concentration)
+    def with_spread(self, means: np.ndarray, weight: np.ndarray, scatter: np.ndarray) -> Self:
+        noise, weight = self.calibration.noise, weight + self.prior_strength
+        variances = (scatter + self.prior_strength * noise) / np.maximum(weight, 1e-100) + (self.reg_covar or 0)
+        variances = np.where(weight > 1e-100, np.maximum(variances, self._relative_floor * noise), self._scatter())
+        return replace(self, means=means, covariances=variances)
 
-    def with_spread(
-        self, emissions: Emissions, means: np.ndarray, weight: np.ndarray, scatter: np.ndarray
-    ) -> Emissions:
-        """Return emissions with these means and the best variances."""
-        noise, weight = emissions.calibration.prior, weight + emissions.prior_strength
-        variances = (scatter + emissions.prior_strength * noise) / np.maximum(weight, 1e-100) + (
-            emissions.reg_covar or 0
-        )
-        variances = np.where(
-            weight > 1e-100, np.maximum(variances, relative_floor(emissions) * noise), self.scatter(emissions)
-        )
-        return replace(emissions, means=means, covariances=variances)
-
-    def log_prior(self, emissions: Emissions) -> float:
+    def log_prior(self) -> float:
         """Return the log-density of pseudo-frames that scatter as the noise does, relative to its maximum."""
-        ratios = emissions.calibration.prior * self.precisions(emissions)
-        return emissions.prior_strength * emissions.concentration / 2 * float((np.log(ratios) + 1 - ratios).sum())
+        ratios = self.calibration.noise * self.precisions()
+        return self.prior_strength * self.concentration / 2 * float((np.log(ratios) + 1 - ratios).sum())
 
-    def n_parameters(self, emissions: Emissions, fixed: frozenset[str]) -> int:
-        """Count the free parameters."""
-        return super().n_parameters(emissions, fixed) + ("covariances" not in fixed) * emissions.means.size
+    def n_parameters(self, fixed: frozenset[str]) -> int:
+        return super().n_parameters(fixed) + (0 if "covariances" in fixed else self.means.size)
 
-    def sample(self, emissions: Emissions, states: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
-        """Draw a frame from each of these states."""
-        return rng.normal(emissions.means[states], np.sqrt(self.scatter(emissions) / emissions.concentration)[states])
+    def sample(self, states: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+        return rng.normal(self.means[states], np.sqrt(self._scatter() / self.concentration)[states])

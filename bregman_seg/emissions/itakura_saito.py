@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bregman_seg.emissions.emissions import Emissions
 from bregman_seg.emissions.nonnegative import NonNegative
 from bregman_seg.kernels.rows import log_sums
 
@@ -15,7 +14,6 @@ class ItakuraSaito(NonNegative):
     name = "itakura_saito"
 
     def check_frames(self, X: np.ndarray, low: float, high: float, has_missing: bool) -> None:
-        """Check frames whose least and greatest entries are known already."""
         super().check_frames(X, low, high, has_missing)
         if low < LEAST:
             raise ValueError(
@@ -24,17 +22,14 @@ class ItakuraSaito(NonNegative):
             )
 
     def generator(self, X: np.ndarray) -> np.ndarray:
-        """Return -log x for each entry."""
         return -np.log(X)
 
     def potential(self, X: np.ndarray) -> np.ndarray:
-        """Return the generator's sum over each row."""
         return -log_sums(X, False)[:, 0]
 
     def gradient(self, X: np.ndarray) -> np.ndarray:
-        """Return -1 / x."""
         return -1 / X
 
-    def sample(self, emissions: Emissions, states: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+    def sample(self, means: np.ndarray, concentration: float, rng: np.random.RandomState) -> np.ndarray:
         """Draw gamma variables whose shape is the concentration."""
-        return np.maximum(rng.gamma(emissions.concentration, emissions.means[states] / emissions.concentration), LEAST)
+        return np.maximum(rng.gamma(concentration, means / concentration), LEAST)

@@ -1,8 +1,11 @@
 """Sufficient statistics, kept about each state's own mean so that they add without cancellation."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+
+from bregman_seg.kernels.statistics import Missing, Order
 
 
 class Moments(NamedTuple):
@@ -55,6 +58,12 @@ class Moments(NamedTuple):
             return Moments(weight, mean, None)
         return Moments(weight, mean, summed(self.scatter + squares(self.mean - mean, self.weight, self.scatter.shape)))
 
+    def mean_with(self, pseudo_frame: np.ndarray, strength: float, otherwise: np.ndarray) -> np.ndarray:
+        """Return each state's mean with `strength` pseudo-frames among its frames, or `otherwise` if it has neither."""
+        weight = self.weight + strength
+        total = self.weight * self.mean + strength * pseudo_frame
+        return np.where(weight > 1e-100, total / np.maximum(weight, 1e-100), otherwise)
+
     def take(self, states: np.ndarray) -> "Moments":
         """Return the moments of these states."""
         return Moments(self.weight[states], self.mean[states], None if self.scatter is None else self.scatter[states])
@@ -66,3 +75,30 @@ def squares(deviation: np.ndarray, weight: np.ndarray, shape: tuple[int, ...]) -
         return (weight * deviation)[:, :, None] * deviation[:, None, :]
     terms = weight * deviation * deviation
     return terms if terms.shape[1] == shape[1] else terms.sum(axis=1, keepdims=True)
+
+
+def central_moments(table: np.ndarray, origins: np.ndarray | None, p: int, order: Order, missing: Missing) -> Moments:
+    """Return moments from the kernel's sums over frames of `p` features, which were centred on `origins`.
+
+    Each state's row holds its first-order sums, its second-order sums, its observed weights if any, and its weight.
+    """
+    end = table.shape[1] - 1 - {Missing.NONE: 0, Missing.ROWS: 1, Missing.ENTRIES: p}[missing]
+    weight = table[:, -1:] if missing == Missing.NONE else table[:, end:-1]
+    offset = table[:, :p] / np.maximum(weight, 1e-300)
+    mean = offset if origins is None else offset + origins
+    if order == Order.LINEAR:
+        return Moments(weight, mean, None)
+    raw = table[:, p:end]
+    if order != Order.PRODUCTS:
+        return Moments(weight, mean, np.maximum(raw - squares(offset, weight, raw.shape), 0))
+    matrices = np.empty((len(table), p, p))
+    rows, columns = upper_triangle(p)
+    matrices[:, rows, columns] = matrices[:, columns, rows] = raw
+    return Moments(weight, mean, matrices - squares(offset, weight, matrices.shape))
+
+
+@lru_cache(maxsize=8)
+def upper_triangle(n_features: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows and columns of the products that the kernel makes, in its order."""
+    rows, columns = np.triu_indices(n_features)
+    return rows, columns

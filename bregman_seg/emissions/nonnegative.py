@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bregman_seg.emissions.base import Divergence
+from bregman_seg.emissions.divergence import Divergence
 from bregman_seg.kernels.rows import extent, log_factorial_sums
 
 LOG_OF_ZERO = -1e9  # rules a state out, yet leaves the other bins their say when it rules out all
@@ -19,11 +19,9 @@ class NonNegative(Divergence):
     positive_only = True
 
     def check_domain(self, X: np.ndarray) -> None:
-        """Raise ValueError if an entry lies outside the domain."""
         self.check_frames(X, *extent(np.asarray(X, dtype=np.float64))[:2], False)
 
     def check_frames(self, X: np.ndarray, low: float, high: float, has_missing: bool) -> None:
-        """Check frames whose least and greatest entries are known already."""
         if low < 0:
             raise ValueError(
                 f"Negative values in data passed to divergence={self.name!r}: the least is {low:g}. "

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bregman_seg.emissions.emissions import Emissions
 from bregman_seg.emissions.nonnegative import Counting, clipped_log
 from bregman_seg.kernels.rows import log_factorial_sums, log_sums
 
@@ -13,23 +12,19 @@ class GeneralisedKL(Counting):
     name = "poisson"
 
     def generator(self, X: np.ndarray) -> np.ndarray:
-        """Return x log x - x for each entry."""
         return X * (clipped_log(X) - 1)
 
     def potential(self, X: np.ndarray) -> np.ndarray:
-        """Return the generator's sum over each row."""
         entropies, totals = log_sums(X, True).T
         return entropies - totals
 
     def gradient(self, X: np.ndarray) -> np.ndarray:
-        """Return log x."""
         return clipped_log(X)
 
     def count_measure(self, X: np.ndarray, potential: np.ndarray) -> np.ndarray | float:
-        """Return the Poisson log-probability of each frame of counts under itself as the rates."""
         factorials = log_factorial_sums(X)
         return np.where(factorials >= 0, potential - factorials, 0)
 
-    def sample(self, emissions: Emissions, states: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+    def sample(self, means: np.ndarray, concentration: float, rng: np.random.RandomState) -> np.ndarray:
         """Draw counts, in steps of 1 / concentration."""
-        return rng.poisson(emissions.concentration * emissions.means[states]) / emissions.concentration
+        return rng.poisson(concentration * means) / concentration

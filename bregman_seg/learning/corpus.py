@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from bregman_seg.learning.parallel import spread
+from bregman_seg.learning.parallel import parallel_map
 
 Result = TypeVar("Result")
 
@@ -64,7 +64,7 @@ class Corpus:
 
     def map(self, function: Callable[[Part], Result]) -> list[Result]:
         """Return the function's result on each part."""
-        return spread(function, self.parts, self.n_jobs)
+        return parallel_map(function, self.parts, self.n_jobs)
 
     def knowing(self, known: np.ndarray) -> "Corpus":
         """Return the corpus with a known label, or -1, for each of its frames."""
@@ -87,7 +87,7 @@ class Corpus:
                 own, seen = np.append(own, rows[~np.isin(labels, seen)]), np.union1d(seen, labels)
             if len(own):
                 tasks.append(partial(part.stretches, own, min(length, len(part))))
-        pieces = spread(_call, tasks, self.n_jobs if callable(self.parts[0].source) else 1)
+        pieces = parallel_map(_call, tasks, self.n_jobs if callable(self.parts[0].source) else 1)
         lengths = np.concatenate([np.diff(piece.bounds) for piece in pieces])
         known = [piece.known for piece in pieces if piece.known is not None]
         frames = np.concatenate([piece.frames() for piece in pieces])

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bregman_seg.chains.chain import Chain, Counts
+from bregman_seg.chains.base import Chain, Counts
 from bregman_seg.emissions import Emissions, Moments
-from bregman_seg.emissions.emissions import Derived
+from bregman_seg.immutable import Immutable
 
 
 class Statistics(NamedTuple):
@@ -27,7 +27,7 @@ class Statistics(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Model(Derived):
+class Model(Immutable):
     """Emissions and a chain over hidden *states*, and the *label* that the user sees for each.
 
     Labels and states are the same unless a label has several sub-states. `labels` never decreases.
@@ -57,11 +57,11 @@ class Model(Derived):
 
     def log_prior(self) -> float:
         """Return the penalty that EM adds to the log-likelihood."""
-        return self.emissions.family.log_prior(self.emissions) + self.chain.log_prior()
+        return self.emissions.log_prior() + self.chain.log_prior()
 
     def n_parameters(self, fixed: frozenset[str]) -> int:
         """Count the free parameters."""
-        return self.emissions.family.n_parameters(self.emissions, fixed) + self.chain.n_parameters(fixed)
+        return self.emissions.n_parameters(fixed) + self.chain.n_parameters(fixed)
 
     def relabelled(self, new_labels: np.ndarray) -> tuple["Model", np.ndarray]:
         """Return the model with label k called new_labels[k], and the order that its states take."""

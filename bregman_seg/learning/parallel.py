@@ -20,7 +20,7 @@ def checkpoint() -> None:
         raise CancelledError
 
 
-def spread(function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> list[Result]:
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> list[Result]:
     """Return the results in the order of `items`, so that sums over them do not depend on `n_jobs`."""
     if len(items) < 2 or n_jobs == 1:
         return [function(item) for item in items]

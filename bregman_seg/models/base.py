@@ -1,7 +1,10 @@
-"""What every model shares with scikit-learn: tags, output names and a ``transform`` that takes lists."""
+"""What every model shares: ``transform`` on lists, ``partial_fit`` and streams, tags and output names."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from copy import copy, deepcopy
+from functools import partial
+from itertools import pairwise
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -9,47 +12,31 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bregman_seg.emissions import FAMILIES
-from bregman_seg.models.inputs import is_list
-from bregman_seg.models.streaming import StreamingMixin
+from bregman_seg.models.inputs import as_frames, fetch, is_lazy, is_list, refuse_positional_lengths
+from bregman_seg.models.settings import MAX_LAG
+from bregman_seg.models.streaming import LabelStream
+from bregman_seg.parameters import check_flag, check_integer
+from bregman_seg.rollback import partial_fit
+from bregman_seg.sequences import check_lengths, in_container, is_empty
+
+LONG_CHUNK = 4096  # frames; enough work to be interrupted in, and to be worth a copy to go back to
 
 
-def next_lineage(before: Any) -> int:
-    """Return the number by which open streams tell a new fit from the learner `before` it, which may be None."""
-    return 0 if before is None else before.lineage + 1
-
-
-class _OneSequence(TransformerMixin, BaseEstimator):
-    """The `transform` that scikit-learn wraps for ``set_output``, which cannot hold a list."""
-
-    def transform(self, X: Any, *, lengths: Any = None) -> Any:
-        return self._transform(X, lengths)
-
-    @abstractmethod
-    def _transform(self, X: Any, lengths: Any) -> Any: ...
-
-
-class SequenceModel(StreamingMixin, _OneSequence, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class SequenceModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """An estimator of one sequence, a list of them, or a stream, with a column of output for each state."""
 
     # With routing on, Pipeline.score always passes sample_weight=None, and fails unless its last step knows the name.
     __metadata_request__score: ClassVar = {"sample_weight": None}
     divergence: Any
+    labels_: Any
 
     def transform(self, X: Any, *, lengths: Any = None) -> Any:
         """Return a column for each state: its smoothed probability or, for k-means, its divergence.
 
-        Parameters
-        ----------
-        X : array of shape (n_frames, n_features), or a list of them
-            One sequence or several.
-        lengths : list of int, optional
-            The lengths of sequences that are stacked in `X`.
-
-        Returns
-        -------
-        ndarray of shape (n_frames, n_states), or a list of them
+        `X` and `lengths` are as in `fit`. Each sequence gives an array of shape (n_frames, n_states).
         """
-        return self._transform(X, lengths) if is_list(X) else super().transform(X, lengths=lengths)
+        rows = self._transform(X, lengths)
+        return rows if is_list(X) else in_container(self, X, rows)
 
     def fit_transform(self, X: Any, y: Any = None, *, lengths: Any = None, **params: Any) -> Any:
         """Fit, and return what `transform` makes of the same sequences."""
@@ -58,6 +45,51 @@ class SequenceModel(StreamingMixin, _OneSequence, auto_wrap_output_keys=None):  
     def fit_predict(self, X: Any, y: Any = None, *, lengths: Any = None, **params: Any) -> Any:
         """Fit, and return ``labels_``."""
         return self.fit(X, y, lengths=lengths, **params).labels_
+
+    def partial_fit(self, X: Any, y: Any = None, *, lengths: Any = None) -> Self:
+        """Learn from the next chunk of the current sequence, and put its causal labels in ``labels_``.
+
+        Parameters
+        ----------
+        X : array of shape (n_frames, n_features), or a list of them
+            A chunk of any size. A list is that many whole, separate sequences.
+        y : None
+            Ignored.
+        lengths : list of int, optional
+            The lengths of whole, separate sequences that are stacked in `X`.
+        """
+        refuse_positional_lengths(X, y)
+        learn_whole = partial(self._pass_over, lengths=lengths) if lengths is not None or is_list(X) else None
+        self.labels_ = partial_fit(self, X, learn_whole, LONG_CHUNK)
+        return self
+
+    def reset_stream(self) -> Self:
+        """Make the next `partial_fit` start a new sequence, and keep all that was learned."""
+        self.__dict__.pop("_stream", None)
+        return self
+
+    def stream(self, learn: bool = True, lag: int = 0) -> LabelStream:
+        """Open an independent stream, whose ``push(chunk)`` returns the labels that became final.
+
+        Parameters
+        ----------
+        learn : bool, default=True
+            Whether the stream updates this estimator. If not, it keeps the parameters of this moment.
+        lag : int, default=0
+            Frames by which each label is held back, so that it can take them into account.
+
+        Returns
+        -------
+        Stream
+            Its ``confidences`` holds the probability of each label that the latest call returned.
+        """
+        lag = check_integer(lag, "lag", 0, MAX_LAG)
+        if check_flag(learn, "learn"):
+            return self._open(True, lag)
+        check_is_fitted(self)
+        frozen = copy(self).reset_stream()
+        frozen.__dict__.pop("labels_", None)
+        return deepcopy(frozen)._open(False, lag)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns that `transform` gives."""
@@ -71,6 +103,32 @@ class SequenceModel(StreamingMixin, _OneSequence, auto_wrap_output_keys=None):  
             if not np.array_equal(input_features, getattr(self, "feature_names_in_", input_features)):
                 raise ValueError("input_features is not equal to feature_names_in_.")
         return np.array([f"{type(self).__name__.lower()}{k}" for k in range(self._n_features_out)], dtype=object)
+
+    @abstractmethod
+    def _transform(self, X: Any, lengths: Any) -> Any: ...
+
+    @abstractmethod
+    def _open(self, learn: bool, lag: int) -> LabelStream:
+        """Check the parameters, and return a stream on this estimator."""
+
+    def _pass_over(self, X: Any, lengths: Any) -> Any:
+        """Learn from whole sequences, and return the labels given at the time."""
+        if is_list(X):
+            if lengths is not None:
+                raise ValueError("lengths goes with one stacked array; a list of sequences needs none.")
+            return [self._run(sequence) for sequence in X]
+        if lengths is None:
+            return self._run(X)
+        bounds = check_lengths(lengths, len(X))
+        return np.concatenate([self._run(X[a:b]) for a, b in pairwise(bounds)])
+
+    def _run(self, sequence: Any) -> np.ndarray:
+        stream = self._open(True, 0)
+        if is_lazy([sequence]):
+            sequence = fetch(sequence)
+        if is_empty(sequence):
+            as_frames(self, sequence, reset=True)  # a chunk may be empty, but a sequence may not
+        return np.concatenate([stream.push(sequence), stream.flush()])
 
     @property
     @abstractmethod

@@ -1,20 +1,19 @@
 """Change points, by a sequential likelihood-ratio test."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from bregman_seg.emissions import Divergence, get_divergence
+from bregman_seg.emissions import Divergence, generator_of, get_divergence, is_built_in
 from bregman_seg.kernels.changes import ChangeTest
-from bregman_seg.learning.hard.centres import generator_of
 from bregman_seg.models.base import SequenceModel
-from bregman_seg.models.hard import HardStream
 from bregman_seg.models.inputs import Domain, Input, is_list, read_input, refuse_positional_lengths
 from bregman_seg.models.settings import MAX_LAG, MAX_TABLE
+from bregman_seg.models.streaming import LabelStream
 from bregman_seg.parameters import check_integer, check_number, check_option
 from bregman_seg.rollback import all_or_nothing
 from bregman_seg.state import Fields, State, attributes
@@ -23,7 +22,7 @@ SPAN_WORK = 2**26  # entries that a span can visit at worst, between two chances
 
 
 @dataclass(frozen=True)
-class Criterion:
+class ChangeCriterion:
     """The checked parameters. The test keeps nothing else from one sequence to the next."""
 
     divergence: Divergence
@@ -47,7 +46,7 @@ class Criterion:
         return np.concatenate(shares), np.concatenate(changes)
 
 
-class ChangeStream(HardStream):
+class ChangeStream(LabelStream):
     """A stream of segment numbers. A frame's number counts the changes up to it that were known `lag` frames later.
 
     Attributes
@@ -56,7 +55,7 @@ class ChangeStream(HardStream):
         The first frames, counted from the stream's start, of the segments that the latest call found.
     """
 
-    def __init__(self, estimator: "BregmanChangeDetector", criterion: Criterion, lag: int) -> None:
+    def __init__(self, estimator: "BregmanChangeDetector", criterion: ChangeCriterion, lag: int) -> None:
         super().__init__(estimator, Domain(criterion.divergence, False), lag)
         self.criterion, self.change_points = criterion, np.empty(0, dtype=np.intp)
         self.test: ChangeTest | None = None
@@ -65,8 +64,8 @@ class ChangeStream(HardStream):
 
     def _take(self, X: np.ndarray) -> np.ndarray:
         self.test = self.test or self.criterion.start(X.shape[1])
-        vars(self.estimator).setdefault("_learner", self.criterion)
-        if not generator_of(self.criterion.divergence, X.shape[1]).is_compiled:
+        self.estimator._adopt(self.criterion)
+        if not is_built_in(self.criterion.divergence):
             self.criterion.divergence.potential(X)  # the errors of a user's own come before anything changes
         changes = self.criterion.run(self.test, X)[1]
         found = changes.nonzero()[0]
@@ -89,9 +88,10 @@ class ChangeStream(HardStream):
         labels = self.number + (np.searchsorted(self.steps, frames, side="right") if n_passed else 0 * frames)
         self.n_labelled, self.number = self.n_labelled + len(frames), self.number + n_passed
         del self.steps[:n_passed]
-        return self._given(labels)
+        return self._labels(labels)
 
 
+@dataclass(eq=False, repr=False)
 class BregmanChangeDetector(SequenceModel):
     """Cut a sequence wherever its mean changes, by a sequential generalised likelihood-ratio test.
 
@@ -109,7 +109,7 @@ class BregmanChangeDetector(SequenceModel):
         The gain that makes a change, in units of the divergence: for counts, the log-likelihood ratio in nats, and for
         squared Euclidean that times twice the noise variance. ``"auto"`` follows the size, dimension and correlation of
         the noise in the latest 256 frames, so that noise seldom passes it; it looks at a segment from its fifth frame.
-        Where many features move smoothly and together, as a sound's do, it is a multiple of their usual motion instead.
+        Where many features move smoothly and together, it is a multiple of their usual motion instead.
     divergence : str or Divergence, default="squared_euclidean"
         ``"squared_euclidean"``, ``"kl"``, ``"poisson"``, ``"itakura_saito"``, ``"bernoulli"``, or your own.
     window : int, default=256
@@ -132,16 +132,14 @@ class BregmanChangeDetector(SequenceModel):
     [50, 100]
     """
 
-    _learner: Criterion
-    _stream: ChangeStream
-    _n_features_out = 1
+    threshold: float | str = "auto"
+    _: KW_ONLY
+    divergence: Any = "squared_euclidean"
+    window: int = 256
 
-    def __init__(
-        self, threshold: float | str = "auto", *, divergence: Any = "squared_euclidean", window: int = 256
-    ) -> None:
-        self.threshold = threshold
-        self.divergence = divergence
-        self.window = window
+    _criterion: ChangeCriterion = field(init=False)
+    _stream: ChangeStream = field(init=False)
+    _n_features_out = 1
 
     def fit(self, X: Any, y: Any = None, *, lengths: Any = None) -> Self:
         """Find the changes.
@@ -154,15 +152,11 @@ class BregmanChangeDetector(SequenceModel):
             Ignored.
         lengths : list of int, optional
             The lengths of sequences that are stacked in `X`.
-
-        Returns
-        -------
-        self
         """
         refuse_positional_lengths(X, y)
         with all_or_nothing(self):
-            self._learner = self._criterion()
-            data = read_input(self, X, Domain(self._learner.divergence, False), lengths=lengths, reset=True)
+            self._criterion = self._check_parameters()
+            data = read_input(self, X, Domain(self._criterion.divergence, False), lengths=lengths, reset=True)
             self.reset_stream().labels_ = labels = self._scan(data, numbers=True)
             self.change_points_ = [_rises(each) for each in labels] if data.is_list else _rises(labels)
         return self
@@ -170,18 +164,7 @@ class BregmanChangeDetector(SequenceModel):
     def partial_fit(self, X: Any, y: Any = None, *, lengths: Any = None) -> Self:
         """Test the next chunk of the current sequence, and put the numbers known at the time in ``labels_``.
 
-        Parameters
-        ----------
-        X : array of shape (n_frames, n_features), or a list of them
-            A chunk of any size. A list is that many whole, separate sequences.
-        y : None
-            Ignored.
-        lengths : list of int, optional
-            The lengths of whole, separate sequences that are stacked in `X`.
-
-        Returns
-        -------
-        self
+        A list, or an array with `lengths`, is that many whole, separate sequences. `y` is ignored.
         """
         if lengths is None and not is_list(X):
             super().partial_fit(X, y)
@@ -193,19 +176,7 @@ class BregmanChangeDetector(SequenceModel):
         return self
 
     def predict(self, X: Any, *, lengths: Any = None) -> Any:
-        """Return the number of each frame's segment.
-
-        Parameters
-        ----------
-        X : array of shape (n_frames, n_features), or a list of them
-            One sequence or several.
-        lengths : list of int, optional
-            The lengths of sequences that are stacked in `X`.
-
-        Returns
-        -------
-        ndarray of shape (n_frames,), or a list of them
-        """
+        """Return the number of each frame's segment. `X` and `lengths` are as in `fit`."""
         return self._scan(self._read(X, lengths), numbers=True)
 
     def _transform(self, X: Any, lengths: Any) -> Any:
@@ -213,11 +184,11 @@ class BregmanChangeDetector(SequenceModel):
 
     def _read(self, X: Any, lengths: Any) -> Input:
         check_is_fitted(self)
-        return read_input(self, X, Domain(self._learner.divergence, False), lengths=lengths)
+        return read_input(self, X, Domain(self._criterion.divergence, False), lengths=lengths)
 
     def _scan(self, data: Input, *, numbers: bool) -> Any:
         """Return segment numbers, or else the column that `transform` gives."""
-        criterion, results = self._learner, []
+        criterion, results = self._criterion, []
         for part in data.corpus.parts:
             X, columns = part.frames(), []
             for begin, end in pairwise(part.bounds.tolist()):
@@ -227,27 +198,39 @@ class BregmanChangeDetector(SequenceModel):
             results.append(np.concatenate(columns))
         return data.gather(results)
 
-    def _criterion(self) -> Criterion:
+    def _check_parameters(self) -> ChangeCriterion:
         threshold = 0.0
         if isinstance(self.threshold, str):
             check_option(self.threshold, "threshold, if it is not a number,", ["auto"])
         else:
             threshold = check_number(self.threshold, "threshold", above=True)
-        return Criterion(get_divergence(self.divergence), threshold, check_integer(self.window, "window", 2, MAX_LAG))
+        return ChangeCriterion(
+            get_divergence(self.divergence), threshold, check_integer(self.window, "window", 2, MAX_LAG)
+        )
+
+    def _adopt(self, criterion: ChangeCriterion) -> None:
+        """Become fitted, with the criterion of the first stream that takes frames."""
+        self.__dict__.setdefault("_criterion", criterion)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_criterion" in vars(self)
 
     def _to_state(self) -> State:
         if not self.__sklearn_is_fitted__():
             return State({}, {})
-        test = self._learner
+        test = self._criterion
         resume = {"divergence": test.divergence.name, "threshold": test.threshold or "auto", "window": test.window}
         return State(attributes(self, "labels", "change_points"), resume)
 
     def _from_state(self, fitted: Fields, resume: Fields) -> None:
-        self.n_features_in_, self._learner = fitted["n_features_in"], BregmanChangeDetector(**resume)._criterion()
+        self.n_features_in_, self._criterion = (
+            fitted["n_features_in"],
+            BregmanChangeDetector(**resume)._check_parameters(),
+        )
         fitted.restore(self, "labels", "change_points")
 
     def _open(self, learn: bool, lag: int) -> ChangeStream:
-        return ChangeStream(self, self._learner if self.__sklearn_is_fitted__() else self._criterion(), lag)
+        return ChangeStream(self, self._criterion if self.__sklearn_is_fitted__() else self._check_parameters(), lag)
 
 
 def _rises(labels: np.ndarray) -> np.ndarray:

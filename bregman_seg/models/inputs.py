@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, validate_data
 from bregman_seg.emissions import Family
 from bregman_seg.kernels.rows import extent
 from bregman_seg.learning.corpus import Corpus, Part, group_sequences, split_stack
-from bregman_seg.learning.parallel import spread
+from bregman_seg.learning.parallel import parallel_map
 from bregman_seg.sequences import check_lengths, is_sequence_list
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -111,7 +111,9 @@ def read_input(estimator: Any, X: Any, domain: Domain, *, lengths: Any = None, r
         raise ValueError("lengths goes with one stacked array; a list of sequences needs none.")
     elif is_lazy(X):
         parts = []
-        for source, (n_frames, row) in zip(X, spread(partial(_survey, domain=domain), list(X), n_jobs), strict=True):
+        for source, (n_frames, row) in zip(
+            X, parallel_map(partial(_survey, domain=domain), list(X), n_jobs), strict=True
+        ):
             as_frames(estimator, row, reset=reset and not parts)
             parts.append(Part(partial(_load, source, domain), np.array([0, n_frames])))
     else:
@@ -130,10 +132,6 @@ def refuse_positional_lengths(X: Any, y: Any) -> None:
     """Catch hmmlearn's ``fit(X, lengths)``, which would pass for an ignored `y`."""
     if y is None or is_list(X) or not isinstance(y, list | tuple | np.ndarray) or not hasattr(X, "__len__"):
         return
-    if (
-        not hasattr(X, "nnz")
-        and len(y) != len(X)
-        and all(isinstance(n, int | np.integer) for n in y)
-        and sum(y) == len(X)
-    ):
+    is_shorter = not hasattr(X, "nnz") and len(y) != len(X)
+    if is_shorter and all(isinstance(n, int | np.integer) for n in y) and sum(y) == len(X):
         raise ValueError("The second argument is y, which is ignored; pass the sequences' lengths as lengths=...")

@@ -38,6 +38,13 @@ CENTRES = STREAM_COUNTERS | {
 }
 COUNTS = {"start": "start_counts", "transitions": "transition_counts", "durations": "duration_counts"}
 HORIZONS = {"horizons": "horizons", "longest": "horizon_limit", "rarity": "horizon_rarity"}
+UNFIXABLE = {
+    "BregmanMixture": ("transmat", "durations", "duration_shapes"),
+    "BregmanHMM": ("durations", "duration_shapes"),
+    "OnlineHMM": ("durations", "duration_shapes"),
+    "BregmanHSMM": (),
+    "OnlineHSMM": (),
+}
 GAUSSIANS = ("squared_euclidean", "gaussian_diag", "gaussian_full")
 DIVERGENCES = (*GAUSSIANS, "kl", "poisson", "itakura_saito", "bernoulli")
 
@@ -87,7 +94,48 @@ def _estimator(name: str, params: Node, state: Node) -> Node:
             node["resume"] = {"divergence": centres["divergence"]} | _renamed(centres, CENTRES)
         case dict(test):
             node["resume"] = test | {"threshold": test["threshold"] or "auto"}
+    if name in UNFIXABLE:
+        _update_parameters(name, params, node["resume"] or params)
+        if name != "BregmanMixture" and "means" in fitted and _awaits_spectra(fitted, node["resume"]):
+            params["births"] = {"class": "SpectralBirths", "params": {}, "fitted": {}, "resume": {}}
     return node
+
+
+def _update_parameters(name: str, params: Node, settings: Node) -> None:
+    """Drop what meant nothing to this model, and ask for score following where version 1 inferred it."""
+    fixed = params["fixed"]
+    if isinstance(fixed, str) and fixed in UNFIXABLE[name]:
+        params["fixed"] = []
+    for names in fixed.values() if isinstance(fixed, dict) else [fixed] if isinstance(fixed, list) else ():
+        names[:] = [each for each in names if each not in UNFIXABLE[name]]
+    if name == "BregmanMixture":
+        del params["algorithm"]
+    elif _is_score(settings):
+        params["adaptation"] = {"class": "SharedTemplates", "params": {}, "fitted": {}, "resume": {}}
+
+
+def _awaits_spectra(fitted: Node, resume: Node) -> bool:
+    """Whether a chain has unborn states, which version 1 would have given birth to by the rule for spectra."""
+    is_wide = resume["divergence"] == "kl" and fitted["n_features_in"] >= 32
+    is_tempered = resume["concentration"] == "auto" and not (resume["calibration_counts"] or resume["allow_missing"])
+    return is_wide and is_tempered and fitted["n_states"] <= fitted["state_labels"].max()
+
+
+def _is_score(settings: Node) -> bool:
+    """Whether a chain has distinct given means, and no move that leads back."""
+    means, transmat, topology = (_plain(settings[name]) for name in ("means_init", "transmat_init", "topology"))
+    moves = topology if transmat is None else transmat
+    try:
+        forward = moves == "left_to_right" if isinstance(moves, str) else not np.tril(moves, -1).any()
+        return forward and means is not None and len(np.unique(means, axis=0)) > 1
+    except (TypeError, ValueError):  # a bad parameter is reported when it is used
+        return False
+
+
+def _plain(node: Any) -> Any:
+    """Return nested tuples as lists."""
+    node = node.get("tuple") if isinstance(node, dict) else node
+    return [_plain(item) for item in node] if isinstance(node, list) else node
 
 
 def _add_model(fitted: Node, resume: Node, learner: Node) -> None:

@@ -48,7 +48,7 @@ class EventStream(Stream):
                 now = min(self.framer.heard_at(self.n_labelled + self.lag), self.framer.seconds)
                 events += self._end(time, now)
                 self.label, self.first_frame, self.summed_confidence = label, self.n_labelled, 0.0
-                events.append(Event("start", time, now, self._name(), confidence))
+                events.append(Event("start", time, now, self._name(), min(confidence, 1.0)))
             self.n_labelled += 1
             self.summed_confidence += confidence
         self.labels = labels

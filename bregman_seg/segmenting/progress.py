@@ -5,7 +5,7 @@ from typing import Any
 
 from joblib import effective_n_jobs, parallel_config
 
-from bregman_seg.learning.parallel import spread
+from bregman_seg.learning.parallel import parallel_map
 
 Progress = Callable[[str, float], Any] | None  # the user's callback, which takes a description and a fraction
 Report = Callable[[float], Any]  # takes the fraction of one recording that is done
@@ -29,7 +29,7 @@ def map_recordings(
 
     for first in range(0, n_recordings, size):
         with parallel_config(require="sharedmem"):
-            results = spread(task, range(first, min(first + size, n_recordings)), n_jobs)
+            results = parallel_map(task, range(first, min(first + size, n_recordings)), n_jobs)
         for index, result in enumerate(results, first):
             reporter(progress, description, index, n_recordings)(1.0)
             yield result

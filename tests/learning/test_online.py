@@ -70,8 +70,7 @@ def test_each_algorithm_equals_its_equations(semi, algorithm, exponent, memory):
         assert_allclose(hazards, durations[0] / durations.sum(axis=0), atol=0.02 if algorithm == "block" else 1e-9)
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_a_mixture_follows_cappe_and_moulines(algorithm):
+def test_a_mixture_follows_cappe_and_moulines():
     X = np.random.default_rng(0).normal(np.tile(MEANS, (100, 1)))
     means, weights, averages = MEANS, START, np.zeros((3, 3))
     for t, x in enumerate(X, 1):
@@ -79,7 +78,7 @@ def test_a_mixture_follows_cappe_and_moulines(algorithm):
         averages += t**-0.95 * (np.outer(shares, [*x, 1]) - averages)
         if t % 100 == 0:
             means, weights = averages[:, :2] / averages[:, 2:], averages[:, 2].copy()
-    pace = {"algorithm": algorithm, "step_exponent": 0.95, "update_interval": 100}
+    pace = {"step_exponent": 0.95, "update_interval": 100}
     model = BregmanMixture.from_parameters(means=MEANS, weights=START, concentration=0.5, prior_strength=0, **pace)
     assert_allclose(model.partial_fit(X).means_, means, atol=1e-9)
     assert_allclose(model.weights_, weights, atol=1e-9)
@@ -97,7 +96,8 @@ def learned(model):
 )  # fmt: skip
 def test_cutting_pickling_refusals_and_the_future_change_nothing(model, divergence, algorithm, lag, cuts, seed):
     X, _ = make_frames(divergence, 400, seed=seed)
-    params = {"divergence": divergence, "algorithm": algorithm} | ({"max_duration": 12} if model is OnlineHSMM else {})
+    wanted = {"divergence": divergence, "algorithm": algorithm, "max_duration": 12}
+    params = {name: value for name, value in wanted.items() if name in model().get_params()}
     whole = model(4, **params)
     stream = whole.stream(lag=lag)
     expected = np.r_[stream.push(X), stream.flush()]

@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from bregman_seg import BregmanHMM, BregmanHSMM, BregmanMixture, NegativeBinomial, Poisson
 from bregman_seg.learning.batch.segments import grouping
-from bregman_seg.learning.batch.segments.draft import Frames
+from bregman_seg.learning.batch.segments.candidate import Sequences
 
 RNG = np.random.default_rng(0)
 MEANS = 1 + 12 * np.eye(4, 8)
@@ -73,4 +73,4 @@ def test_items_past_the_limit_join_the_nearest_group(monkeypatch):
 def test_stretches_of_any_length_are_averaged():
     starts, stops = np.array([0, 5, 5, len(X) - 1]), np.array([5, 6, 9, len(X)])
     expected = [X[start:stop].mean(axis=0) for start, stop in zip(starts, stops, strict=True)]
-    assert_allclose(Frames(X, np.array([0, len(X)]), 16).means(starts, stops), expected)
+    assert_allclose(Sequences(X, np.array([0, len(X)]), 16).means(starts, stops), expected)

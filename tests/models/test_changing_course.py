@@ -26,7 +26,8 @@ NAMES = np.array(["quiet", "a", "z"])[STATES]
 def test_an_open_stream_follows_set_params(Model):
     model = Model(3).partial_fit(X[:400])
     means = model.means_
-    model.set_params(fixed=["means"], concentration=0.25, algorithm="smoothing").partial_fit(X[400:] + 1)
+    algorithm = {"algorithm": "smoothing"} if hasattr(model, "algorithm") else {}
+    model.set_params(fixed=["means"], concentration=0.25, **algorithm).partial_fit(X[400:] + 1)
     np.testing.assert_array_equal(model.means_, means)
     assert model.concentration_ == 0.25
     assert adjusted_rand_score(STATES[400:], model.labels_) > 0.95

@@ -24,7 +24,8 @@ ORDER = "a frame's label depends on its neighbours"
 
 def expected_failures(estimator):
     names = ("check_methods_sample_order_invariance", "check_methods_subset_invariance")
-    return {} if isinstance(estimator, BregmanKMeans) else dict.fromkeys(names, ORDER)
+    # StickyKMeans depends on the order too, but not on the few frames of these checks.
+    return dict.fromkeys(names, ORDER) if isinstance(estimator, BregmanChangeDetector) else {}
 
 
 def truth(model, states):

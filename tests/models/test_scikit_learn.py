@@ -26,7 +26,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 def expected_failures(estimator):
     names = ("check_methods_sample_order_invariance", "check_methods_subset_invariance")
-    return {} if isinstance(estimator, BregmanMixture) else dict.fromkeys(names, ORDER)
+    # The other chains depend on the order too, but find only one state in the few frames of these checks.
+    has_states = isinstance(estimator, BregmanHMM | BregmanHSMM) and estimator.n_states != "auto"
+    return dict.fromkeys(names, ORDER) if has_states else {}
 
 
 @estimator_checks.parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)

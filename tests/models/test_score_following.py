@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bregman_seg import NegativeBinomial, OnlineHMM, OnlineHSMM
+from bregman_seg import NegativeBinomial, OnlineHMM, OnlineHSMM, SharedTemplates
 from bregman_seg.emissions import Moments
 
 SCORE = [0, 0, 1, 1, 0, 2, 2]
@@ -18,22 +18,26 @@ def test_a_follower_that_adapts_gets_past_a_repeated_note():
     X, notes = performance()
     law = NegativeBinomial(50, mean=40)
     follower = OnlineHSMM(7, means_init=TEMPLATES[SCORE], duration=law, topology="left_to_right", fixed=["durations"])
+    follower.set_params(adaptation=SharedTemplates())
     np.testing.assert_array_equal(follower.fit_predict(X)[20::40], notes[20::40])
     np.testing.assert_array_equal(follower.means_[0], follower.means_[4])
     np.testing.assert_allclose(follower.means_, (TEMPLATES + 1.5)[SCORE], atol=0.5)
 
 
-@pytest.mark.parametrize(
-    ("params", "shared"),
-    [
-        ({"transmat_init": 0.9 * np.eye(7) + 0.1 * np.eye(7, k=1) + np.diag([0] * 6 + [0.1])}, True),
-        ({"topology": "cyclic"}, False),
-        ({"topology": "left_to_right", "means_init": np.full((7, 3), 3.0)}, False),
-    ],
-)
-def test_only_a_score_shares_what_equal_states_learn(params, shared):
-    means = OnlineHMM(7, **{"means_init": TEMPLATES[SCORE], **params}).fit(performance()[0]).means_
-    assert np.array_equal(means[0], means[4]) == shared
+@pytest.mark.parametrize("adaptation", [None, SharedTemplates()])
+@pytest.mark.parametrize("topology", ["left_to_right", "cyclic"])
+def test_equal_states_share_what_they_learn_only_if_that_is_asked_for(topology, adaptation):
+    means = (
+        OnlineHMM(7, means_init=TEMPLATES[SCORE], topology=topology, adaptation=adaptation).fit(performance()[0]).means_
+    )
+    assert np.array_equal(means[0], means[4]) == (adaptation is not None)
+
+
+def test_a_score_needs_its_templates():
+    with pytest.raises(ValueError, match="needs a template for each state"):
+        OnlineHMM(7, adaptation=SharedTemplates()).fit(performance()[0])
+    with pytest.raises(TypeError, match="adaptation must be"):
+        OnlineHMM(7, adaptation="score").fit(performance()[0])
 
 
 def test_pooled_moments_are_those_of_the_joined_frames():
@@ -60,6 +64,6 @@ def test_an_accompaniment_is_learned_by_the_notes_to_come_as_well():
     law = NegativeBinomial(50, mean=40)
     follower = OnlineHSMM.from_parameters(
         means=templates, durations=law, divergence="kl", concentration=0.1, topology="left_to_right"
-    )
+    ).set_params(adaptation=SharedTemplates())
     assert follower.partial_fit(X[:200]).means_[7, 8:].sum() > 0.3
     np.testing.assert_array_equal(follower.partial_fit(X[200:]).labels_[20::40], [5, 6, 7])

@@ -9,7 +9,10 @@ from sklearn.base import BaseEstimator
 import bregman_seg
 from bregman_seg import load_model, save_model
 from bregman_seg.chains.durations import Duration
-from bregman_seg.emissions import Moments
+from bregman_seg.emissions import Family, Moments
+from bregman_seg.learning.batch.starts import Start
+from bregman_seg.learning.online.births import BirthPolicy
+from bregman_seg.learning.online.em import Adaptation
 from bregman_seg.persistence import FORMAT_VERSION, version_1
 from tests.persistence import specimens
 from tests.persistence.make_fixtures import SAVED, make_fixtures
@@ -31,7 +34,7 @@ def test_a_file_of_every_format_version_still_gives_its_answers_and_learns(path)
 
 def test_every_public_estimator_has_a_file_in_the_present_format():
     classes = [each for name in bregman_seg.__all__ if isinstance(each := getattr(bregman_seg, name), type)]
-    parts = (Duration, bregman_seg.Divergence)
+    parts = (Duration, Family, Start, BirthPolicy, Adaptation)
     estimators = {cls.__name__ for cls in classes if issubclass(cls, BaseEstimator) and not issubclass(cls, parts)}
     assert {path.stem for path in SAVED.glob(f"version_{FORMAT_VERSION}/*.model")} == estimators | {"Pipeline"}
 

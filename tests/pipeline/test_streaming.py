@@ -8,7 +8,16 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bregman_seg import STFT, BregmanHSMM, BregmanKMeans, Framewise, OnlineHMM, SpectrumNormalizer, StreamingPipeline
+from bregman_seg import (
+    STFT,
+    BregmanHSMM,
+    BregmanKMeans,
+    Framewise,
+    OnlineHMM,
+    SpectralBirths,
+    SpectrumNormalizer,
+    StreamingPipeline,
+)
 from bregman_seg.pipeline.rows import run_to_end
 from bregman_seg.pipeline.streaming import ChainedStream
 from bregman_seg.rollback import LONG_CHUNK
@@ -20,7 +29,7 @@ LIVE = StreamingPipeline(
         ("stft", STFT(256, 128)),
         ("skip", "passthrough"),
         ("unit", SpectrumNormalizer()),
-        ("model", OnlineHMM(3, divergence="kl")),
+        ("model", OnlineHMM(3, divergence="kl", births=SpectralBirths())),
     ]
 )
 

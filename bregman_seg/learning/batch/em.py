@@ -11,7 +11,7 @@ from bregman_seg.learning.model import Model, Statistics
 from bregman_seg.learning.passes import Spares, base_measures, expect
 
 
-class Schedule(NamedTuple):
+class Stopping(NamedTuple):
     """When batch EM stops, what it leaves alone, and whom it tells of each iteration and its objective."""
 
     max_iter: int
@@ -38,7 +38,7 @@ def base_measure(model: Model, corpus: Corpus) -> float:
     return sum(corpus.map(partial(_total_base_measure, model)))
 
 
-def run_em(model: Model, corpus: Corpus, schedule: Schedule, constant: float = 0.0) -> Fit:
+def run_em(model: Model, corpus: Corpus, stopping: Stopping, constant: float = 0.0) -> Fit:
     """Alternate E-steps, mapped over the corpus, and M-steps. `constant` is added to the log-likelihood."""
     bounds: list[float] = []
     spares = Spares()
@@ -48,9 +48,9 @@ def run_em(model: Model, corpus: Corpus, schedule: Schedule, constant: float = 0
         bounds.append(
             (sum(result.log_likelihood for result in results) + constant + model.log_prior()) / corpus.n_frames
         )
-        if schedule.report:
-            schedule.report(len(bounds), bounds[-1])
-        model = model.maximise(statistics, schedule.fixed)
-        converged = len(bounds) > 1 and abs(bounds[-1] - bounds[-2]) < schedule.tol
-        if converged or len(bounds) == schedule.max_iter:
+        if stopping.report:
+            stopping.report(len(bounds), bounds[-1])
+        model = model.maximise(statistics, stopping.fixed)
+        converged = len(bounds) > 1 and abs(bounds[-1] - bounds[-2]) < stopping.tol
+        if converged or len(bounds) == stopping.max_iter:
             return Fit(model, statistics, np.array(bounds), converged)

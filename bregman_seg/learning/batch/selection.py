@@ -2,30 +2,22 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import entr
 
 from bregman_seg.emissions import Calibration
-from bregman_seg.learning.batch.em import Fit, Schedule, base_measure, run_em
-from bregman_seg.learning.batch.segments import fit_structure, suits_structure
-from bregman_seg.learning.batch.starts import is_complete, start
+from bregman_seg.learning.batch.em import Fit, Stopping, base_measure, run_em
+from bregman_seg.learning.batch.segments.start import SegmentStart
+from bregman_seg.learning.batch.starts import Problem, Start
 from bregman_seg.learning.corpus import Corpus, Part
 from bregman_seg.learning.model import Model
-from bregman_seg.learning.parallel import spread
+from bregman_seg.learning.parallel import parallel_map
 from bregman_seg.learning.passes import Sweep, smoothed
-from bregman_seg.learning.specification import Blueprint
+from bregman_seg.learning.specification import Specification
 
 MOST_AUTO_LABELS = 64
-PATIENCE = 3  # sizes that are tried past the best one
-
-
-class Restarts(NamedTuple):
-    """How to start, and a seed for each time."""
-
-    init: str
-    seeds: list[int]
+SIZES_PAST_BEST = 3  # that are tried before the search ends
 
 
 def draw_sample(corpus: Corpus, n_states: int) -> Part:
@@ -33,76 +25,72 @@ def draw_sample(corpus: Corpus, n_states: int) -> Part:
     return corpus.sample(max(64 * n_states, min(2**13, 2**20 // corpus.n_features)))
 
 
-def calibrate(blueprint: Blueprint, corpus: Corpus) -> Calibration:
+def calibrate(spec: Specification, corpus: Corpus) -> Calibration:
     """Measure the scales of the data, on a sample that does not depend on the number of states."""
-    sample = corpus.sample(max(256, min(2**12, 2**19 // corpus.n_features)))
-    return blueprint.family.calibrate(sample.frames(), sequential=blueprint.sequential)
+    return spec.calibrate(corpus.sample(max(256, min(2**12, 2**19 // corpus.n_features))).frames())
 
 
-def _attempt(
-    blueprint: Blueprint,
-    calibration: Calibration,
-    corpus: Corpus,
-    sample: Part,
-    schedule: Schedule,
-    init: str,
-    numbered: tuple[int, int],
+def fit_cold(
+    spec: Specification, corpus: Corpus, stopping: Stopping, start: Start, seeds: list[int], auto: bool
 ) -> Fit:
-    return run_em(start(blueprint, blueprint.emissions(calibration), sample, init, *numbered), corpus, schedule)
+    """Return the best model found, with a restart for each seed. With `auto`, it may have more labels than `spec`."""
+    problem = Problem(spec, calibrate(spec, corpus), corpus, stopping)
+    model = start.sole_model(problem, auto=auto)
+    if model is None and spec.chain.topology.open_choices:
+        model = SegmentStart().sole_model(problem, auto=auto)
+    if model is None and auto:
+        model = choose_size(problem, start, seeds)
+    fit = fit_best(problem, start, seeds) if model is None else run_em(model, corpus, stopping)
+    return fit._replace(lower_bounds=fit.lower_bounds + base_measure(fit.model, corpus) / corpus.n_frames)
 
 
-def fit_best(
-    blueprint: Blueprint, calibration: Calibration, corpus: Corpus, schedule: Schedule, restarts: Restarts
-) -> Fit:
+def fit_best(problem: Problem, start: Start, seeds: list[int]) -> Fit:
     """Run EM from each start, and return the fit with the highest objective."""
-    sample = corpus.sample(1) if is_complete(blueprint) else draw_sample(corpus, len(blueprint.labels))
-    decided = blueprint.means is not None or (sample.known is not None and sample.known.min() >= 0)
-    seeds = restarts.seeds[:1] if decided or len(blueprint.labels) == 1 else restarts.seeds
+    spec, corpus = problem.spec, problem.corpus
+    needs_no_sample = spec.has_emissions and spec.chain.is_complete
+    sample = corpus.sample(1) if needs_no_sample else draw_sample(corpus, len(spec.labels))
+    if spec.means is not None or (sample.known is not None and sample.known.min() >= 0) or len(spec.labels) == 1:
+        seeds = seeds[:1]  # every restart would be the same
     # Workers take whole restarts, unless the frames have to be loaded where they are used.
-    across = len(seeds) > 1 and not callable(corpus.parts[0].source)
-    inner = replace(corpus, n_jobs=1) if across else corpus
-    attempt = partial(_attempt, blueprint, calibration, inner, sample, schedule, restarts.init)
-    fits = spread(attempt, list(enumerate(seeds)), corpus.n_jobs if across else 1)
+    n_jobs: int | None = 1
+    if len(seeds) > 1 and not callable(corpus.parts[0].source):
+        problem, n_jobs = problem._replace(corpus=replace(corpus, n_jobs=1)), corpus.n_jobs
+    fits = parallel_map(partial(_restart, problem, start, sample), list(enumerate(seeds)), n_jobs)
     return max(fits, key=lambda fit: fit.lower_bounds[-1])
 
 
-def _merit(model: Model, sample: Part) -> float:
-    """Return the log-likelihood, less the doubt between labels that flicker.
+def _restart(problem: Problem, start: Start, sample: Part, attempt: tuple[int, int]) -> Fit:
+    model = start.first_model(problem.spec, problem.spec.emissions(problem.calibration), sample, *attempt)
+    return run_em(model, problem.corpus, problem.stopping)
 
-    Two states fit one oddly shaped cloud better than one does, but frames then hop between them. States that really
-    overlap are in doubt too, yet hold for a while.
+
+def choose_size(problem: Problem, start: Start, seeds: list[int]) -> Model:
+    """Grow the number of labels from the specification's for as long as `criterion` improves on a sample."""
+    spec, calibration, corpus, stopping = problem
+    sample = draw_sample(corpus, MOST_AUTO_LABELS)
+    quick = Stopping(min(stopping.max_iter, 20), max(stopping.tol, 1e-3), stopping.fixed)
+    best, best_score = None, -np.inf
+    for n_labels in range(spec.n_labels, max(min(MOST_AUTO_LABELS, len(sample)), spec.n_labels) + 1):
+        trial = Problem(spec.with_topology(n_labels=n_labels), calibration, replace(corpus, parts=[sample]), quick)
+        model = fit_best(trial, start, seeds[:2]).model
+        score = criterion(model, sample, stopping.fixed)
+        if best is None or score > best_score:
+            best, best_score = model, score
+        elif n_labels >= best.n_labels + SIZES_PAST_BEST:
+            break
+    assert best is not None
+    return best
+
+
+def criterion(model: Model, sample: Part, fixed: frozenset[str]) -> float:
+    """Return a variant of the integrated completed likelihood (Biernacki, Celeux and Govaert, 2000)::
+
+        log-likelihood - n_parameters * log(n_frames) / 2 - sum over t of entropy(p[t]) * |p[t] - p[t - 1]|
+
+    where p[t] is the posterior of the labels. Two states fit one oddly shaped cloud better than one does, but frames
+    then hop between them. States that really overlap have a high entropy too, but their posterior changes slowly.
     """
     chances = smoothed(model, sample)
     hops = np.abs(np.diff(chances, axis=0)).sum(axis=1)
-    return Sweep(model, sample).log_likelihood - float(entr(chances[1:]).sum(axis=1) @ hops)
-
-
-def choose_size(
-    blueprint: Blueprint, calibration: Calibration, corpus: Corpus, schedule: Schedule, restarts: Restarts
-) -> Fit:
-    """Grow the number of labels from the blueprint's while the BIC of a sample improves, and fit the best to all."""
-    sample = Corpus([draw_sample(corpus, MOST_AUTO_LABELS)], corpus.n_features, corpus.n_jobs)
-    quick = Schedule(min(schedule.max_iter, 20), max(schedule.tol, 1e-3), schedule.fixed)
-    best, best_score = None, -np.inf
-    for n_labels in range(blueprint.n_labels, max(min(MOST_AUTO_LABELS, sample.n_frames), blueprint.n_labels) + 1):
-        model = fit_best(
-            blueprint.resized(n_labels), calibration, sample, quick, restarts._replace(seeds=restarts.seeds[:2])
-        ).model
-        score = _merit(model, sample.parts[0]) - 0.5 * model.n_parameters(schedule.fixed) * np.log(sample.n_frames)
-        if best is None or score > best_score:
-            best, best_score = model, score
-        elif n_labels >= best.n_labels + PATIENCE:
-            break
-    assert best is not None
-    return run_em(best, corpus, schedule)
-
-
-def fit_cold(blueprint: Blueprint, corpus: Corpus, schedule: Schedule, restarts: Restarts, *, auto: bool) -> Fit:
-    """Return the best model found. With `auto`, the blueprint's number of labels is only the least."""
-    calibration, by_segments = calibrate(blueprint, corpus), restarts.init == "segments"
-    if (by_segments or blueprint.open_choices) and suits_structure(blueprint):
-        fit = fit_structure(blueprint, calibration, corpus, schedule, auto=auto)
-    else:
-        restarts = restarts._replace(init="k-means++") if by_segments else restarts
-        fit = (choose_size if auto else fit_best)(blueprint, calibration, corpus, schedule, restarts)
-    return fit._replace(lower_bounds=fit.lower_bounds + base_measure(fit.model, corpus) / corpus.n_frames)
+    fit = Sweep(model, sample).log_likelihood - float(entr(chances[1:]).sum(axis=1) @ hops)
+    return fit - 0.5 * model.n_parameters(fixed) * np.log(len(sample))

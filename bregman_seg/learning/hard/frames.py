@@ -21,7 +21,7 @@ def _load_by_rows(part: Part) -> np.ndarray:
     return _by_rows(part.frames())
 
 
-class Frames:
+class FrameTable:
     """Every frame of a corpus, in contiguous rows: only an array that is stored by columns is copied."""
 
     def __init__(self, corpus: Corpus) -> None:

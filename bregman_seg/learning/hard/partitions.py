@@ -4,18 +4,19 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from bregman_seg.emissions.emissions import padded
+from bregman_seg.emissions.points import typical_row
+from bregman_seg.kernels import padded
 from bregman_seg.kernels.markov import MarkovRecursion
 from bregman_seg.kernels.nearest import Planes, costs, move
 from bregman_seg.kernels.recursion import LOG_ZERO, aligned_empty
-from bregman_seg.learning.hard.centres import Centres, middle
-from bregman_seg.learning.hard.frames import Frames
+from bregman_seg.learning.hard.centres import Centres
+from bregman_seg.learning.hard.frames import FrameTable
 
 
 class Partition(ABC):
     """A label for each frame and, if `summing`, each cluster's sum, kept true as labels change."""
 
-    def __init__(self, frames: Frames, centres: Centres, *, summing: bool = True) -> None:
+    def __init__(self, frames: FrameTable, centres: Centres, *, summing: bool = True) -> None:
         self.frames, self.n_clusters, self.summing = frames, len(centres.averages), summing
         self.labels = np.full(len(frames), -1, dtype=np.intp)
         self.sums = np.zeros((self.n_clusters, 2, frames.n_features + 1))
@@ -54,20 +55,21 @@ class Partition(ABC):
 class Nearest(Partition):
     """Each frame goes to its nearest centre. :mod:`bregman_seg.kernels.nearest` explains the bounds."""
 
-    def __init__(self, frames: Frames, centres: Centres, *, summing: bool = True) -> None:
+    def __init__(self, frames: FrameTable, centres: Centres, *, summing: bool = True) -> None:
         super().__init__(frames, centres, summing=summing)
         typical = frames.take(frames.evenly(33))
-        self.axes = np.array([middle(typical), _scales(centres)])
+        self.axes = np.array([typical_row(typical), _scales(centres)])
         self.origin, self.scales = self.axes
-        lift = middle(np.linalg.norm((typical - self.origin) * self.scales, axis=1))
+        lift = typical_row(np.linalg.norm((typical - self.origin) * self.scales, axis=1))
         self.lift = max(float(lift or np.abs((centres.averages - self.origin) * self.scales).max()), 1e-150)
-        self.shared = middle(centres.table)  # what all planes have in common decides nothing, and would cost precision
+        self.shared = typical_row(
+            centres.table
+        )  # what all planes have in common decides nothing, and would cost precision
         self.radii, self.due = np.empty(len(frames)), np.zeros(len(frames))
         self.travelled = np.zeros(self.n_clusters)
         self.weights: np.ndarray | None = None
 
     def assign(self, centres: Centres) -> int:
-        """Give the frames the labels that cost least, and return how many changed."""
         table, euclidean = centres.table[centres.standing_in()], centres.generator.is_euclidean
         before, self.weights = self.weights, self._weights(table, euclidean)
         if before is not None:
@@ -124,7 +126,7 @@ def _scales(centres: Centres) -> np.ndarray:
     if centres.generator.is_euclidean or not known.any():
         return np.ones(len(run))
     powers = (np.frexp(rise)[1] - np.frexp(run)[1]) // 2
-    return 2.0 ** (np.clip(powers - middle(powers[known]), -40, 40) * known)
+    return 2.0 ** (np.clip(powers - typical_row(powers[known]), -40, 40) * known)
 
 
 def _gains(steps: np.ndarray) -> np.ndarray:
@@ -139,7 +141,6 @@ class Cheapest(Partition):
     """Each sequence takes the path with the least divergence plus penalties: Viterbi's, with costs as log-weights."""
 
     def assign(self, centres: Centres) -> int:
-        """Give the frames the labels that cost least, and return how many changed."""
         n, n_changed = centres.n_born, 0
         log_weights = np.maximum(-self._penalties(centres)[:n, :n], LOG_ZERO)
         recursion = MarkovRecursion(np.ones(n), np.ones((n, n)), log_weights)
@@ -160,7 +161,6 @@ class Cheapest(Partition):
         """Do nothing: a frame of its own would cost two switches, so an empty cluster waits where it is."""
 
     def switch_costs(self, centres: Centres) -> float:
-        """Return the penalties that the labels pay."""
         penalties, total = self._penalties(centres), 0.0
         for part, labels in zip(self.frames.parts, self.frames.split(self.labels), strict=True):
             total += float(penalties[labels[:-1], labels[1:]][part.first()[1:] == 0].sum())

@@ -1,108 +1,96 @@
-"""The three online E-steps. Each adds a tape's uncounted frames, up to `end`, to the learner's statistics."""
+"""The three online E-steps. The `count` of each adds a buffer's uncounted frames, up to `end`, to the learner."""
 
 import numpy as np
 
-from bregman_seg.chains.chain import Counts, SemiMarkov
-from bregman_seg.emissions.emissions import padded
-from bregman_seg.kernels.cells import Cells
+from bregman_seg.chains.base import Counts
+from bregman_seg.kernels import padded
 from bregman_seg.kernels.forward_smoothing import advance_smoother
 from bregman_seg.kernels.incremental import advance_bound
 from bregman_seg.kernels.recursion import LOG_ZERO
 from bregman_seg.kernels.statistics import Order
+from bregman_seg.learning.learner import EMLearner
 from bregman_seg.learning.model import Model, Statistics
-from bregman_seg.learning.online.buffer import Tape
-from bregman_seg.learning.online.learner import Learner, Pace
+from bregman_seg.learning.online.filtering import FilterBuffer
+from bregman_seg.learning.schedule import Schedule
 
 MAX_SMOOTHER = 2**27  # entries: 1 GB
+BLOCK_FUTURE = 16  # frames that follow one before the block step counts it
 
 
 class BlockStep:
-    """The batch backward pass, from the newest frame. Frames count once `future` others have followed them.
-
-    With a mixture, where no frame depends on another, the three algorithms are this one.
-    """
+    """The batch backward pass, from the newest frame. Frames count once `future` others have followed them."""
 
     def __init__(self, future: int) -> None:
         self.future = future
 
-    def count(self, learner: Learner, pace: Pace, tape: Tape, end: int) -> None:
-        """Add frames to the statistics."""
-        model, begin = learner.model, tape.counted
-        recursion, weights = model.chain.recursion, np.zeros(tape.size)
+    def count(self, learner: EMLearner, schedule: Schedule, buffer: FilterBuffer, end: int) -> None:
+        chain, begin, weights = learner.model.chain, buffer.counted, np.zeros(buffer.size)
         learner.settle()
-        weights[begin:end] = learner.advance(pace, end - begin)[0] * tape.trusted(end)
-        posteriors, counts = np.empty((tape.size - begin, recursion.width)), np.zeros(recursion.counts_size)
-        carry = np.zeros(recursion.backward_size)
-        recursion.backward(tape.history[: tape.size], tape.first, begin, tape.size, carry, posteriors, counts, weights)
-        _add(learner, tape.frames[begin:end], posteriors * weights[begin:, None], model.chain.unpack(counts))
+        weights[begin:end] = learner.advance(schedule, end - begin)[0] * buffer.trusted(end)
+        buffer.follow(learner.model)
+        counts = np.zeros(chain.recursion.counts_size)
+        posteriors = buffer.posteriors(begin, counts, weights)
+        _add(learner, buffer.frames[begin:end], posteriors * weights[begin:, None], chain.unpack(counts))
 
 
 class IncrementalStep:
-    """Incremental EM: each frame is counted once, by a bound that never looks back."""
+    """Incremental EM (Bietti, 2014): each frame is counted once, by a bound that never looks back."""
 
     future = 0
 
     def __init__(self) -> None:
-        self.marginal, self.horizons = np.zeros(0), np.zeros(0, dtype=np.intp)
+        self.marginal, self.n_ages = np.zeros(0), np.zeros(0, dtype=np.intp)
 
-    def count(self, learner: Learner, pace: Pace, tape: Tape, end: int) -> None:
-        """Add frames to the statistics."""
-        model, X = learner.model, tape.frames[tape.counted : end]
+    def count(self, learner: EMLearner, schedule: Schedule, buffer: FilterBuffer, end: int) -> None:
+        model, X = learner.model, buffer.frames[buffer.counted : end]
         cells, first = model.chain.cells(), not len(self.marginal)
-        self.marginal, self.horizons = _regrid(self.marginal, self.horizons, _horizons(model), 0), _horizons(model)
+        self.marginal, self.n_ages = _regrid(self.marginal, self.n_ages, model.chain.n_ages(), 0), model.chain.n_ages()
         learner.settle()
-        weights = learner.advance(pace, len(X))[0] * tape.trusted(end)
+        weights = learner.advance(schedule, len(X))[0] * buffer.trusted(end)
         occupancy, counts = np.zeros((len(X), padded(cells.n_states))), np.zeros(cells.counts_size)
-        advance_bound(cells, _scores(model, X), weights, first, self.marginal, occupancy, counts)
-        _add(learner, X, occupancy, _unpack(model, cells, counts))
+        advance_bound(cells, model.emissions.scores(X), weights, first, self.marginal, occupancy, counts)
+        _add(learner, X, occupancy, model.chain.unpack_cells(cells, counts))
 
 
 class SmoothingStep:
-    """Forward smoothing: every new frame revises the statistics of all those before it."""
+    """Forward smoothing (Cappé, 2011): every new frame revises the statistics of all those before it."""
 
     future = 0
 
     def __init__(self) -> None:
-        self.log_filter, self.horizons = np.zeros(0), np.zeros(0, dtype=np.intp)
+        self.log_filter, self.n_ages = np.zeros(0), np.zeros(0, dtype=np.intp)
         self.expected, self.revision = np.zeros((0, 0)), -1
         self.origins: np.ndarray | None = None
 
-    def count(self, learner: Learner, pace: Pace, tape: Tape, end: int) -> None:
-        """Add frames to the statistics."""
-        model, X = learner.model, tape.frames[tape.counted : end]
-        cells, first, n_statistics = model.chain.cells(), not len(self.log_filter), model.emissions.n_statistics + 1
-        if self.revision != learner.n_revisions or not np.array_equal(self.horizons, _horizons(model)):
-            self._restart(learner, cells)
-        weights, decay = learner.advance(pace, len(X))
-        weights *= tape.trusted(end)
+    def count(self, learner: EMLearner, schedule: Schedule, buffer: FilterBuffer, end: int) -> None:
+        emissions, chain, X = learner.model.emissions, learner.model.chain, buffer.frames[buffer.counted : end]
+        cells, first = chain.cells(), not len(self.log_filter)
+        if self.revision != learner.n_revisions or not np.array_equal(self.n_ages, chain.n_ages()):
+            self._restart(learner)
+        weights, decay = learner.advance(schedule, len(X))
+        weights *= buffer.trusted(end)
         self.expected *= decay
-        origins = [None] * cells.n_states if self.origins is None else self.origins
-        expansions = [model.emissions.expansion(origin) for origin in origins]
-        for begin in range(0, len(X), 16):
-            block = X[begin : begin + 16]
-            statistics = np.ascontiguousarray(np.stack([each.statistics(block) for each in expansions], axis=1))
-            scores, now = _scores(model, block), weights[begin : begin + 16]
-            advance_smoother(cells, scores, statistics, now, first and not begin, self.log_filter, self.expected)
+        for begin, statistics in emissions.frame_statistics(X, self.origins):
+            rows = slice(begin, begin + len(statistics))
+            scores, is_first = emissions.scores(X[rows]), first and not begin
+            advance_smoother(cells, scores, statistics, weights[rows], is_first, self.log_filter, self.expected)
         chances = np.exp(self.log_filter - self.log_filter.max())
         total = np.einsum("u,us->s", chances / chances.sum(), self.expected)
-        sums = total[cells.counts_size :][: cells.n_states * n_statistics].reshape(cells.n_states, n_statistics)
-        learner.provisional = Statistics(model.emissions.centre(sums, self.origins), _unpack(model, cells, total))
+        sums = total[cells.counts_size :][: cells.n_states * (emissions.n_statistics + 1)].reshape(cells.n_states, -1)
+        learner.revise(Statistics(emissions.moments_from_table(sums, self.origins), chain.unpack_cells(cells, total)))
 
-    def _restart(self, learner: Learner, cells: Cells) -> None:
+    def _restart(self, learner: EMLearner) -> None:
         """Let what has been smoothed so far stand, and smooth what follows."""
-        model = learner.model
+        model, n_ages = learner.model, learner.model.chain.n_ages()
         learner.settle()
         self.revision, self.expected = learner.n_revisions, np.zeros(smoother_shape(model))
-        self.origins = None if model.emissions.family.order == Order.LINEAR else model.emissions.means.copy()
-        self.log_filter, self.horizons = (
-            _regrid(self.log_filter, self.horizons, _horizons(model), LOG_ZERO),
-            _horizons(model),
-        )
+        self.origins = None if model.emissions.order == Order.LINEAR else model.emissions.means.copy()
+        self.log_filter, self.n_ages = _regrid(self.log_filter, self.n_ages, n_ages, LOG_ZERO), n_ages
 
 
 def smoother_shape(model: Model) -> tuple[int, int]:
     """Return the size of forward smoothing's table, if it is within the limit."""
-    n_states, n_cells = len(model.labels), int(_horizons(model).sum())
+    n_states, n_cells = len(model.labels), int(model.chain.n_ages().sum())
     n_columns = padded(n_states * (model.emissions.n_statistics + n_states + 2) + 2 * n_cells)
     if n_cells * n_columns > MAX_SMOOTHER:
         raise ValueError(
@@ -112,42 +100,22 @@ def smoother_shape(model: Model) -> tuple[int, int]:
     return n_cells, n_columns
 
 
-def make_step(pace: Pace, model: Model, *, sequential: bool) -> BlockStep | IncrementalStep | SmoothingStep:
-    """Return the E-step that `pace` names."""
-    if not sequential or pace.algorithm == "block":
-        return BlockStep(16 * sequential)
-    if pace.algorithm == "incremental":
+def make_step(algorithm: str, learner: EMLearner) -> BlockStep | IncrementalStep | SmoothingStep:
+    """Return the E-step of this name."""
+    if algorithm == "block":
+        return BlockStep(BLOCK_FUTURE if learner.spec.chain.sequential else 0)
+    if algorithm == "incremental":
         return IncrementalStep()
-    smoother_shape(model)
+    smoother_shape(learner.model)
     return SmoothingStep()
 
 
-def _scores(model: Model, X: np.ndarray) -> np.ndarray:
-    scores = np.empty((len(X), padded(len(model.labels))))
-    model.emissions.score(X, scores)
-    return scores
-
-
-def _add(learner: Learner, X: np.ndarray, weights: np.ndarray, counts: Counts) -> None:
-    emissions = learner.model.emissions
-    sums = emissions.new_sums()
-    emissions.accumulate(X, weights, sums)
-    learner.settled = learner.settled.plus(Statistics(emissions.moments(sums), counts))
-
-
-def _horizons(model: Model) -> np.ndarray:
-    return model.chain.horizons if isinstance(model.chain, SemiMarkov) else np.ones(len(model.labels), dtype=np.intp)
-
-
-def _unpack(model: Model, cells: Cells, counts: np.ndarray) -> Counts:
-    start, transitions, durations = cells.unpack(counts)
-    return (
-        Counts(start, transitions, durations) if isinstance(model.chain, SemiMarkov) else Counts.of(start, transitions)
-    )
+def _add(learner: EMLearner, X: np.ndarray, weights: np.ndarray, counts: Counts) -> None:
+    learner.add(Statistics(learner.model.emissions.weighted_moments(X, weights), counts))
 
 
 def _regrid(values: np.ndarray, old: np.ndarray, new: np.ndarray, empty: float) -> np.ndarray:
-    """Return values by cell for other horizons. Cells past a shorter one fall into its last."""
+    """Return values by cell for other numbers of ages. Cells past a state's new last age fall into that."""
     if np.array_equal(old, new):
         return values
     result = np.full(new.sum(), float(empty))

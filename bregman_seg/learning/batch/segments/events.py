@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bregman_seg.chains.chain import normalised
-from bregman_seg.learning.batch.segments.draft import LONGEST, Draft, Frames, from_labels, refine
+from bregman_seg.chains.base import normalised
+from bregman_seg.learning.batch.segments.candidate import LONGEST, Candidate, Sequences, from_labels, refine
 from bregman_seg.learning.batch.segments.grouping import Resolution, Tree
 
 EVENTS = Resolution(distance=0.3, evidence=1.0)
@@ -15,27 +15,27 @@ TOUCHING = 1e-4  # the chance that an event follows another with no background b
 STIFFNESS = 50.0
 
 
-def with_background(draft: Draft, background: int) -> Draft:
-    """Return `draft` with transitions by which the state `background` all but always separates the others."""
-    prior = np.full((draft.n_states, draft.n_states), TOUCHING / draft.n_states)
+def with_background(candidate: Candidate, background: int) -> Candidate:
+    """Return `candidate` with transitions by which the state `background` all but always separates the others."""
+    prior = np.full((candidate.n_states, candidate.n_states), TOUCHING / candidate.n_states)
     prior[background] = prior[:, background] = 1
     np.fill_diagonal(prior, 0)
-    return replace(draft, prior=normalised(prior, prior), stiffness=STIFFNESS, background=background)
+    return replace(candidate, prior=normalised(prior, prior), stiffness=STIFFNESS, background=background)
 
 
-def event_spans(frames: Frames, active: np.ndarray) -> np.ndarray:
+def event_spans(frames: Sequences, active: np.ndarray) -> np.ndarray:
     """Return the start and stop of each run of `active` frames, of shape (n_events, 2)."""
     edges = frames.runs(active)
     return np.column_stack([edges[:-1], edges[1:]])[active[edges[:-1]]]
 
 
-def are_events(frames: Frames, active: np.ndarray) -> bool:
+def are_events(frames: Sequences, active: np.ndarray) -> bool:
     """Whether the runs of `active` frames last about as long as a segment should."""
     lengths = np.diff(event_spans(frames, active)).ravel()
     return len(lengths) >= 3 and lengths[lengths <= frames.span(LONGEST)].sum() >= 0.75 * lengths.sum()
 
 
-def event_chain(frames: Frames, active: np.ndarray, n_states: int | None) -> Draft:
+def event_chain(frames: Sequences, active: np.ndarray, n_states: int | None) -> Candidate:
     """Return a chain whose state 0 is the background, and whose others are kinds of the runs of `active` frames."""
     spans, labels = event_spans(frames, active), np.zeros(len(active), int)
     if not len(spans):

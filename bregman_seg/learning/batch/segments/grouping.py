@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import linkage
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from scipy.spatial.distance import squareform
 
-from bregman_seg.learning.batch.segments.draft import Draft, Frames, from_labels, label_means, refine
+from bregman_seg.learning.batch.segments.candidate import Candidate, Sequences, from_labels, label_means, refine
 
 MAX_ITEMS = 1500  # Ward's method is quadratic, so further items join the nearest group afterwards
 MAX_AUTO_STATES = 48
@@ -67,9 +67,9 @@ class Tree:
 
 
 class Pieces:
-    """Frames cut wherever they change most, about twice in a typical segment, and the tree of the pieces' means."""
+    """Sequences cut wherever they change most, about twice in a typical segment, and the tree of the pieces' means."""
 
-    def __init__(self, frames: Frames) -> None:
+    def __init__(self, frames: Sequences) -> None:
         self.frames = frames
         width = frames.span(3 / 16)
         ahead = uniform_filter1d(frames.points, width, axis=0, origin=-(width // 2))
@@ -84,8 +84,8 @@ class Pieces:
         self.edges = np.sort(np.concatenate([edges, *inner]))
         self.tree = Tree(frames.means(self.edges[:-1], self.edges[1:]), len(frames.points) / frames.typical)
 
-    def free_chain(self, n_states: int | None, *, shapes: bool = False) -> Draft:
+    def free_chain(self, n_states: int | None, *, shapes: bool = False) -> Candidate:
         """Return a chain in which any state may follow any other; with None, of as many states as there are sounds."""
         groups = self.tree.cut(n_states or PIECES)
-        draft = from_labels(self.frames, np.repeat(groups, np.diff(self.edges)), n_states or groups.max() + 1, 2.0)
-        return refine(self.frames, draft, 3, shapes=shapes)
+        candidate = from_labels(self.frames, np.repeat(groups, np.diff(self.edges)), n_states or groups.max() + 1, 2.0)
+        return refine(self.frames, candidate, 3, shapes=shapes)

@@ -1,25 +1,28 @@
-"""Drafts of a semi-Markov model, on points whose squared distance is the cost of a frame in nats."""
+"""Candidate semi-Markov models, on points whose squared distance is the cost of a frame in nats."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from bregman_seg.chains.chain import Chain, Markov, normalised
+from bregman_seg.chains.base import Chain, normalised
 from bregman_seg.chains.durations import NegativeBinomial
+from bregman_seg.chains.markov import MarkovSpec
+from bregman_seg.chains.semi_markov import SemiMarkovSpec
+from bregman_seg.chains.topology import Topology
 from bregman_seg.emissions import Calibration
 from bregman_seg.emissions.squared_euclidean import SquaredEuclidean
-from bregman_seg.learning.batch.em import Schedule, run_em
+from bregman_seg.learning.batch.em import Stopping, run_em
 from bregman_seg.learning.corpus import Corpus, Part
 from bregman_seg.learning.passes import Sweep, best_states
-from bregman_seg.learning.specification import Blueprint
+from bregman_seg.learning.specification import Specification
 
 LONGEST = 4  # typical durations; from there on a segment's hazard is constant
 UNUSED = 1e-6  # the odds on a state that no frame calls for
 PRIOR_SEGMENTS = 2.0  # the weight of a state's first guess at its duration
 
 
-class Frames(NamedTuple):
+class Sequences(NamedTuple):
     """Stacked sequences: `points` (n_frames, n_features), their `bounds`, and the frames in a `typical` segment."""
 
     points: np.ndarray
@@ -42,7 +45,7 @@ class Frames(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Draft:
+class Candidate:
     """A chain with one state for each label, and the labels that it gives."""
 
     labels: np.ndarray
@@ -70,22 +73,17 @@ class Draft:
             for r, mean, low in zip(shapes, self.durations.tolist(), least, strict=True)
         )
 
-    def chain(self, blueprint: Blueprint) -> Chain:
+    def chain(self, spec: Specification) -> Chain:
         """Return this chain over the hidden states of `blueprint`, with its laws, and held near the prior."""
-        labels, n_parts = blueprint.labels, np.bincount(blueprint.labels)
-        heads, tails = np.diff(labels, prepend=-1) > 0, np.diff(labels, append=self.n_states) > 0
-        moves = np.diag(~tails[:-1], k=1).astype(float)
+        assert isinstance(spec.chain, MarkovSpec)
+        labels = spec.labels
+        lengths = (self.durations / np.bincount(labels))[labels]
         chances = np.where(np.isin(np.arange(self.n_states), self.labels), 1, UNUSED)
-        moves[np.ix_(tails, heads)] += normalised(self.prior * chances, self.prior)
-        counts = self.stiffness * moves
-        if blueprint.kind == "markov":
-            counts += self.stiffness * np.diag(np.maximum((self.durations / n_parts)[labels] - 1, 0.5))
-        given = replace(
-            blueprint, startprob=chances[labels] / chances[labels].sum(), transmat=normalised(counts, counts)
-        )
-        chain = given.chain(self.durations[labels] / n_parts[labels])
-        assert isinstance(chain, Markov)
-        weight = PRIOR_SEGMENTS / (blueprint.prior_strength or 1)
+        counts = self.stiffness * spec.chain.topology.between_states(normalised(self.prior * chances, self.prior))
+        counts += self.stiffness * spec.chain.stays(np.maximum(lengths - 1, 0.5))
+        startprob, transmat = chances[labels] / chances[labels].sum(), normalised(counts, counts)
+        chain = replace(spec.chain, startprob=startprob, transmat=transmat).build(spec.prior_strength, lengths)
+        weight = PRIOR_SEGMENTS / (spec.prior_strength or 1)
         return replace(chain, prior=chain.prior._replace(transitions=counts, durations=weight * chain.prior.durations))
 
 
@@ -95,7 +93,7 @@ def label_means(points: np.ndarray, labels: np.ndarray, n_states: int) -> np.nda
     return members @ points / np.maximum(members.sum(axis=1, keepdims=True), 1)
 
 
-def from_labels(frames: Frames, labels: np.ndarray, n_states: int, doubt: float = 1.0) -> Draft:
+def from_labels(frames: Sequences, labels: np.ndarray, n_states: int, doubt: float = 1.0) -> Candidate:
     """Return a free chain with the means and durations of `labels`, in which -1 is unknown.
 
     Each state is taken to have had `doubt` more segments of the typical length.
@@ -104,33 +102,27 @@ def from_labels(frames: Frames, labels: np.ndarray, n_states: int, doubt: float 
     occupancy = np.bincount(labels + 1, minlength=n_states + 1)[1:]
     durations = (occupancy + doubt * frames.typical) / (visits + doubt)
     prior = (1 - np.eye(n_states)) / max(n_states - 1, 1)
-    return Draft(labels, label_means(frames.points, labels, n_states), durations, prior)
+    return Candidate(labels, label_means(frames.points, labels, n_states), durations, prior)
 
 
-def refine(frames: Frames, draft: Draft, n_iter: int, *, shapes: bool = False) -> Draft:
-    """Return the draft after `n_iter` steps of EM, with its score and its most probable labels.
+def refine(frames: Sequences, candidate: Candidate, n_iter: int, *, shapes: bool = False) -> Candidate:
+    """Return the candidate after `n_iter` steps of EM, with its score and its most probable labels.
 
     The duration laws keep their shapes unless `shapes`.
     """
     n_features = frames.points.shape[1]
-    blueprint = Blueprint(
-        kind="semi_markov",
-        family=SquaredEuclidean(),
-        n_labels=draft.n_states,
-        concentration=1.0,
-        prior_strength=0.01,
-        means=draft.means.astype(np.float64),
-        durations=draft.laws(),
-        max_duration=frames.span(LONGEST) + int(draft.shortest * draft.durations.max()),
-    )
-    emissions = blueprint.emissions(Calibration(np.zeros(n_features), np.full(n_features, 0.5)))
-    model, part = blueprint.model(emissions, draft.chain(blueprint)), Part(frames.points, frames.bounds)
+    longest = frames.span(LONGEST) + int(candidate.shortest * candidate.durations.max())
+    chain = SemiMarkovSpec(Topology(candidate.n_states), durations=candidate.laws(), max_duration=longest)
+    means = candidate.means.astype(np.float64)
+    spec = Specification(SquaredEuclidean(), chain, concentration=1.0, prior_strength=0.01, means=means)
+    emissions = spec.emissions(Calibration(np.zeros(n_features), np.full(n_features, 0.5)))
+    model, part = spec.model(emissions, candidate.chain(spec)), Part(frames.points, frames.bounds)
     if n_iter:
-        schedule = Schedule(n_iter, 0.0, frozenset({"startprob"} if shapes else {"startprob", "duration_shapes"}))
-        model = run_em(model, Corpus([part], n_features), schedule).model
+        stopping = Stopping(n_iter, 0.0, frozenset({"startprob"} if shapes else {"startprob", "duration_shapes"}))
+        model = run_em(model, Corpus([part], n_features), stopping).model
     laws = model.chain.laws  # type: ignore[attr-defined]
     return replace(
-        draft,
+        candidate,
         labels=best_states(model, part),
         means=model.emissions.means,
         durations=np.array([law.expected for law in laws]),

@@ -1,0 +1,25 @@
+"""The divergence of a frame from its own state's mean, modelled as a multiple of a chi-square variable."""
+
+import numpy as np
+
+NATS = 14.0  # noise alone passes a bar about once in exp(NATS) tries
+
+
+def fit_chi_square(divergences: np.ndarray, n_features: int) -> tuple[float, float]:
+    """Return the mean and the degrees of freedom f, from the quartiles, which changes of state do not move.
+
+    The variance of such a variable is 2 mean² / f, and its deviation is about the interquartile range over 1.35. Its
+    median is about mean * (1 - 2 / 9f)³ (Wilson and Hilferty, 1931).
+    """
+    n = len(divergences)
+    low, median, high = np.sort(divergences)[[n // 4, n // 2, 3 * n // 4]]
+    freedom = min(max(2 * (1.35 * median / (high - low)) ** 2, 1), n_features) if high > low else n_features
+    return median / (1 - 2 / (9 * freedom)) ** 3, freedom
+
+
+def rare_multiple(freedom: float) -> float:
+    """Return the multiple of its mean that a chi-square variable exceeds with a probability below exp(-NATS).
+
+    P(chi² > f + 2 sqrt(f x) + 2 x) <= exp(-x), by Lemma 1 of Laurent and Massart (2000).
+    """
+    return 1 + 2 * (NATS / freedom) ** 0.5 + 2 * NATS / freedom

@@ -1,0 +1,78 @@
+"""The forward recursion over a stream's buffer."""
+
+import numpy as np
+
+from bregman_seg.emissions.missing import fill_from_nearer_side
+from bregman_seg.learning.model import Model
+from bregman_seg.learning.online.buffer import StreamBuffer
+
+GLITCH_NATS = 1e6  # by which a frame's log-probability differs from its neighbours'
+
+
+class FilterBuffer(StreamBuffer):
+    """Frames with the recursion's `history`, their `evidence` log p(frame | past), and a birth policy's `misfits`."""
+
+    tables = ("frames", "history", "evidence", "misfits", "first")
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(np.zeros((0, model.emissions.n_features)))
+        self.model, self.carry = model, np.zeros(model.chain.recursion.forward_size)
+        self.history = np.zeros((0, model.chain.recursion.row_size))
+        self.evidence, self.misfits = np.zeros(0), np.zeros(0)
+        self.first = np.zeros(0, dtype=np.uint8)
+
+    def follow(self, model: Model) -> None:
+        """Go on with new parameters. The kernel rebuilds its carry from the history."""
+        if model is not self.model:
+            self.model, self.carry = model, np.zeros(model.chain.recursion.forward_size)
+
+    def write(self, X: np.ndarray) -> None:
+        super().write(X)
+        self.model.emissions.score(self.frames[self.size : self.size + len(X)], self.history, self.size)
+
+    def take(self, n_frames: int) -> None:
+        self._filter(self.size, self.size + n_frames)
+        super().take(n_frames)
+
+    def refilter(self, model: Model) -> None:
+        """Filter the frames that are not yet counted or labelled again, under a model with a new state."""
+        self.follow(model)
+        if (begin := min(self.counted, self.labelled)) < self.size:
+            self.carry[:] = 0
+            model.emissions.score(self.frames[begin : self.size], self.history, begin)
+            self._filter(begin, self.size)
+
+    def posteriors(self, begin: int, counts: np.ndarray | None = None, weights: np.ndarray | None = None) -> np.ndarray:
+        """Return the smoothed probabilities of the rows from `begin` on, and add their weighted events to `counts`."""
+        recursion, history = self.model.chain.recursion, self.history[: self.size]
+        posteriors, carry = np.empty((self.size - begin, recursion.width)), np.zeros(recursion.backward_size)
+        recursion.backward(history, self.first, begin, self.size, carry, posteriors, counts, weights)
+        return posteriors
+
+    def trusted(self, end: int) -> np.ndarray:
+        """Return which of the uncounted frames up to `end` are no glitch: a lone frame, thousands of deviations off.
+
+        A stream cannot give such a frame a state of its own, as batch EM does, and it would spoil any other for good.
+        """
+        begin = max(min(self.counted, end - 16), 0)
+        evidence = self.evidence[begin:end]
+        if np.ptp(evidence) > GLITCH_NATS and self.model.emissions.prior_strength:
+            far = np.abs(evidence - np.median(evidence)) > GLITCH_NATS
+            if far.sum() <= max(2, len(far) // 32) < len(far) / 2:
+                return ~far[self.counted - begin :]
+        return np.ones(end - self.counted, dtype=bool)
+
+    def recent(self, n_frames: int | None = None) -> np.ndarray:
+        """Return the latest frames, with missing entries filled in."""
+        frames = super().recent(n_frames)
+        return fill_from_nearer_side(frames) if self.model.emissions.allow_missing else frames
+
+    def _filter(self, begin: int, end: int) -> None:
+        self.model.chain.recursion.forward(self.history, self.first, begin, end, self.carry, self.evidence[begin:end])
+
+    def _reach(self) -> int:
+        return 2 * self.model.chain.recursion.reach + 64  # a horizon may double before the rows next move
+
+    def _make_room(self, n_frames: int) -> None:
+        super()._make_room(n_frames)
+        self.first[0] = 1
