@@ -29,6 +29,14 @@ class Calibration(NamedTuple):
     frames: np.ndarray | None = None  # a sample of the data, where the prior needs one
 
 
+class Given(NamedTuple):
+    """The parameters that the user gave, or None."""
+
+    means: np.ndarray | None
+    covariances: np.ndarray | None
+    concentration: float | None
+
+
 class StateGroup(NamedTuple):
     """States whose statistics are taken about one origin: all of them if `state` is None, and else that one."""
 
@@ -103,14 +111,7 @@ class Emissions(Immutable, ABC):
     # Starting states.
 
     @classmethod
-    def guess_calibration(
-        cls,
-        family: Family,
-        frames: np.ndarray,
-        means: np.ndarray | None,
-        covariances: np.ndarray | None,
-        concentration: float | None,
-    ) -> Calibration:
+    def guess_calibration(cls, family: Family, frames: np.ndarray, given: Given) -> Calibration:
         """Return scales from too few frames to measure any, and from those parameters that the user gave."""
         return cls.calibrate(family, frames, sequential=True)._replace(spread=0.0)
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from bregman_seg.emissions.base import Calibration
+from bregman_seg.emissions.base import Calibration, Given
 from bregman_seg.emissions.divergence import Coefficients
 from bregman_seg.emissions.family import Family
 from bregman_seg.emissions.linear import LinearEmissions
@@ -48,15 +48,9 @@ class GaussianEmissions(LinearEmissions):
         return Calibration(center, np.where(known, noise, guess), spread=float(noise.mean()))
 
     @classmethod
-    def guess_calibration(
-        cls,
-        family: Family,
-        frames: np.ndarray,
-        means: np.ndarray | None,
-        covariances: np.ndarray | None,
-        concentration: float | None,
-    ) -> Calibration:
+    def guess_calibration(cls, family: Family, frames: np.ndarray, given: Given) -> Calibration:
         """Take the noise from the given spread or, failing that, as 1."""
+        means, covariances, concentration = given
         if means is None:
             return cls.calibrate(family, frames, sequential=True)
         if covariances is None:

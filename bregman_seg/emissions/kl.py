@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import gammaln
 
-from bregman_seg.emissions.base import Calibration
+from bregman_seg.emissions.base import Calibration, Given
 from bregman_seg.emissions.bregman import BregmanEmissions
 from bregman_seg.emissions.divergence import Coefficients
 from bregman_seg.emissions.family import Family
@@ -54,17 +54,10 @@ class MultinomialEmissions(BregmanEmissions):
     """The means sum to 1, so the sum of a typical frame comes from the calibration."""
 
     @classmethod
-    def guess_calibration(
-        cls,
-        family: Family,
-        frames: np.ndarray,
-        means: np.ndarray | None,
-        covariances: np.ndarray | None,
-        concentration: float | None,
-    ) -> Calibration:
+    def guess_calibration(cls, family: Family, frames: np.ndarray, given: Given) -> Calibration:
         """Means alone do not tell a frame's sum: take it as 1 if they are tempered, and as 100 counts if not."""
-        calibration = super().guess_calibration(family, frames, means, covariances, concentration)
-        if frames is means and concentration in (None, 1):
+        calibration = super().guess_calibration(family, frames, given)
+        if frames is given.means and given.concentration in (None, 1):
             return calibration._replace(center=100 * calibration.center, counts=True)
         return calibration
 

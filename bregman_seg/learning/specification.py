@@ -7,6 +7,7 @@ import numpy as np
 
 from bregman_seg.chains.base import Chain, ChainSpec
 from bregman_seg.emissions import Calibration, Emissions, Family, emissions_class
+from bregman_seg.emissions.base import Given
 from bregman_seg.emissions.missing import fill_missing
 from bregman_seg.learning.model import Model
 
@@ -72,8 +73,8 @@ class Specification:
         """Return the scales that the given parameters and a stream's first frame suggest."""
         frames = self.means if first is None else fill_missing(first)
         assert frames is not None
-        given = self.means, self.covariances, self.concentration
-        return emissions_class(self.family).guess_calibration(self.family, frames, *given)
+        given = Given(self.means, self.covariances, self.concentration)
+        return emissions_class(self.family).guess_calibration(self.family, frames, given)
 
     def emissions(self, calibration: Calibration) -> Emissions:
         """Return the given emissions, with placeholders at the centre of the data for what is not given."""

@@ -11,8 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from bregman_seg.persistence.encoding import COLLECTIONS
-from bregman_seg.persistence.names import class_named
+from bregman_seg.persistence.encoding import COLLECTIONS, class_named
 from bregman_seg.state import Fields, require
 from bregman_seg.stream import Event
 
@@ -45,7 +44,9 @@ class Decoder:
             case {"random_state": list(state)}:
                 return _random_state(*self.decode(state))
             case {"class": str(name), "params": dict(params), "fitted": dict(fitted), "resume": dict(resume)}:
-                estimator = class_named(name)(**self._fields(params))
+                if (cls := class_named(name)) is None:
+                    raise ValueError(f"it names the unknown class {name!r}")
+                estimator = cls(**self._fields(params))
                 if "output" in node:
                     estimator.set_output(transform=node["output"])
                 return _with_state(estimator, self._fields(fitted), self._fields(resume))

@@ -4,10 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
+import bregman_seg
 from bregman_seg.persistence.archive import ARRAY_KINDS
-from bregman_seg.persistence.names import is_listed
 from bregman_seg.state import State, attributes
 from bregman_seg.stream import Event
 
@@ -58,7 +59,7 @@ class Encoder:
 
     def _estimator(self, estimator: Any, where: Location) -> Any:
         cls = type(estimator)
-        if not is_listed(cls):
+        if class_named(cls.__name__) is not cls:  # nor can a file hold a subclass, whose code would be lost
             raise refusal(f"a {cls.__module__}.{cls.__qualname__}", where)
         params = estimator.get_params(deep=False)
         if isinstance(estimator, Pipeline):
@@ -76,6 +77,12 @@ class Encoder:
 
     def _add_group(self, node: dict[str, Any], group: str, values: dict[str, Any], where: Location) -> None:
         node[group] = {name: self.encode(value, (*where, group, name)) for name, value in values.items()}
+
+
+def class_named(name: str) -> type | None:
+    """Return the class of this name, if a file can hold it: scikit-learn's Pipeline, or a public estimator of ours."""
+    cls = Pipeline if name == "Pipeline" else getattr(bregman_seg, name) if name in bregman_seg.__all__ else None
+    return cls if isinstance(cls, type) and issubclass(cls, BaseEstimator) else None
 
 
 def refusal(what: str, where: Location = ()) -> TypeError:

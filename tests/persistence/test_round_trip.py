@@ -12,7 +12,7 @@ import bregman_seg as bs
 from bregman_seg import load_model, save_model
 from bregman_seg.datasets import make_ostinato
 from bregman_seg.emissions import FAMILIES
-from bregman_seg.persistence import files, names
+from bregman_seg.persistence import encoding, files
 from tests.persistence import specimens
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -197,9 +197,9 @@ def test_a_save_that_fails_keeps_the_old_file(tmp_path, monkeypatch):
     assert (load_model(path).n_fft, list(tmp_path.iterdir())) == (64, [path])
 
 
-@pytest.mark.parametrize("name", names.NAMES)
-def test_each_listed_class_is_known_by_its_own_name(name):
-    assert names.class_named(name).__name__ == name
+@pytest.mark.parametrize("name", ["segment", "Segmentation", "load_model", "persistence", "__getattr__", "os.system"])
+def test_a_file_can_name_only_a_public_estimator(name):
+    assert encoding.class_named(name) is None
 
 
 def test_a_segmenter_keeps_its_names_and_reads_another_sample_rate(reloaded):

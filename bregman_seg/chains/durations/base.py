@@ -1,6 +1,7 @@
 """What every duration law offers, derived from its hazards."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +13,12 @@ MAX_DURATION = 100_000
 LEAST_SURVIVAL = 1e-80  # the kernels' plain probabilities cannot follow a segment that is less likely
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Duration(BaseEstimator, ABC):
     """A law for the length of a segment, in frames. Past ``max_duration``, if there is one, the hazard is constant."""
 
-    minimum: int
-    max_duration: int | None
+    minimum: int = 1
+    max_duration: int | None = None
 
     def pmf(self, durations: Any) -> Any:
         """Return the probability that a segment lasts exactly this many frames."""

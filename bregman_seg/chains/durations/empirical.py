@@ -1,5 +1,6 @@
 """A duration law with a free probability for each length."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from bregman_seg.chains.durations.base import MAX_DURATION, Duration, survival
 from bregman_seg.parameters import check_number
 
 
+@dataclass(eq=False, repr=False)
 class Empirical(Duration):
     """Any table of probabilities. Durations of probability 0 stay impossible when the law is learned.
 
@@ -30,13 +32,9 @@ class Empirical(Duration):
     (array([0.  , 0.25, 0.75, 0.  ]), 2.75)
     """
 
-    def __init__(
-        self, probabilities: Any, *, tail: float = 0, minimum: int = 1, max_duration: int | None = None
-    ) -> None:
-        self.probabilities = probabilities
-        self.tail = tail
-        self.minimum = minimum
-        self.max_duration = max_duration
+    probabilities: Any
+    _: KW_ONLY
+    tail: float = 0
 
     @classmethod
     def from_hazards(cls, hazards: np.ndarray, **params: Any) -> Self:
@@ -53,7 +51,6 @@ class Empirical(Duration):
 
     @property
     def expected(self) -> float:
-        """The mean duration in frames."""
         weights = self._weights
         beyond = weights[-1] * self.tail / max(1 - self.tail, 1e-12)
         return float((weights @ np.arange(1, len(weights) + 1) + beyond) / weights.sum())
@@ -62,11 +59,9 @@ class Empirical(Duration):
 
     @property
     def n_parameters(self) -> int:
-        """How many numbers learning sets."""
         return int(np.count_nonzero(self._weights)) - (self.tail == 0)
 
     def check(self) -> None:
-        """Raise an error that names any bad parameter."""
         super().check()
         check_number(self.tail, "tail", 0, 1)
         weights = np.asarray(self.probabilities, dtype=np.float64)
@@ -80,13 +75,11 @@ class Empirical(Duration):
             )
 
     def refit(self, counts: np.ndarray, *, shape: bool = True) -> Self:
-        """Return the table that best explains the exits and stays in `counts`."""
         reached = counts.sum(axis=0)
         hazards = np.divide(counts[0], reached, out=self._hazards(len(reached)), where=reached > 0)
         return self.from_hazards(hazards, minimum=self.minimum)
 
     def divided(self, n_parts: int) -> Self:
-        """Return a law for each of `n_parts` equal parts of such a segment."""
         weights = self._weights
         return type(self)(np.add.reduceat(weights, np.arange(0, len(weights), n_parts)), tail=self.tail**n_parts)
 

@@ -2,7 +2,8 @@
 
 import math
 from abc import abstractmethod
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -13,11 +14,12 @@ from bregman_seg.parameters import check_number
 LONGEST_MEAN = 1e7
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _Parametric(Duration):
     """`minimum` plus a count with some mean (the excess) and a dispersion 1 / r."""
 
-    mean: float | None
-    _native: str  # SciPy's parameter that says the same as `mean`
+    mean: float | None = None
+    _native: ClassVar[str]  # SciPy's parameter that says the same as `mean`
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. A law that has both `mean` and SciPy's parameter keeps the new one, or else `mean`."""
@@ -49,16 +51,13 @@ class _Parametric(Duration):
 
     @property
     def expected(self) -> float:
-        """The mean duration in frames."""
         return self.minimum + self._excess
 
     @property
     def n_parameters(self) -> int:
-        """How many numbers learning sets."""
         return 1
 
     def check(self) -> None:
-        """Raise an error that names any bad parameter."""
         super().check()
         native = self._native_excess
         if self.mean is None and native is None:
@@ -70,14 +69,12 @@ class _Parametric(Duration):
             )
 
     def refit(self, counts: np.ndarray, *, shape: bool = True) -> Self:
-        """Return a law of this kind that better explains the exits and stays in `counts`."""
         free = shape and self.n_parameters == 2
         return self._from(
             *fit_family(counts[:, self.minimum - 1 :], self._excess, self._dispersion, free, LONGEST_MEAN)
         )
 
     def divided(self, n_parts: int) -> Self:
-        """Return a law for each of `n_parts` equal parts of such a segment."""
         minimum = math.ceil(self.minimum / n_parts)
         excess = max(self.expected / n_parts - minimum, 0.1)
         return self._with(minimum=minimum)._from(excess, min(self._dispersion * n_parts, max(self._dispersion, 1)))
@@ -98,6 +95,7 @@ class _Parametric(Duration):
         )
 
 
+@dataclass(eq=False, repr=False)
 class NegativeBinomial(_Parametric):
     """``minimum`` plus SciPy's ``nbinom(r, p)``: a peak whose width is learned with its mean.
 
@@ -124,24 +122,11 @@ class NegativeBinomial(_Parametric):
 
     _native = "p"
 
-    def __init__(
-        self,
-        r: float = 5,
-        p: float | None = None,
-        *,
-        mean: float | None = None,
-        minimum: int = 1,
-        max_duration: int | None = None,
-    ) -> None:
-        self.r = r
-        self.p = p
-        self.mean = mean
-        self.minimum = minimum
-        self.max_duration = max_duration
+    r: float = 5
+    p: float | None = None
 
     @property
     def n_parameters(self) -> int:
-        """How many numbers learning sets."""
         return 2
 
     @property
@@ -157,6 +142,7 @@ class NegativeBinomial(_Parametric):
         return self._with(r=1 / dispersion, p=1 / (1 + excess * dispersion), mean=self.minimum + excess)
 
 
+@dataclass(eq=False, repr=False)
 class Poisson(_Parametric):
     """``minimum`` plus SciPy's ``poisson(mu)``: a narrow peak, for segments of nearly one length.
 
@@ -179,13 +165,7 @@ class Poisson(_Parametric):
 
     _native = "mu"
 
-    def __init__(
-        self, mu: float | None = None, *, mean: float | None = None, minimum: int = 1, max_duration: int | None = None
-    ) -> None:
-        self.mu = mu
-        self.mean = mean
-        self.minimum = minimum
-        self.max_duration = max_duration
+    mu: float | None = None
 
     @property
     def _dispersion(self) -> float:
@@ -199,6 +179,7 @@ class Poisson(_Parametric):
         return self._with(mu=excess, mean=self.minimum + excess)
 
 
+@dataclass(eq=False, repr=False)
 class Geometric(_Parametric):
     """A constant hazard from ``minimum`` on: the durations of a Markov chain.
 
@@ -221,13 +202,7 @@ class Geometric(_Parametric):
 
     _native = "p"
 
-    def __init__(
-        self, p: float | None = None, *, mean: float | None = None, minimum: int = 1, max_duration: int | None = None
-    ) -> None:
-        self.p = p
-        self.mean = mean
-        self.minimum = minimum
-        self.max_duration = max_duration
+    p: float | None = None
 
     @property
     def _dispersion(self) -> float:

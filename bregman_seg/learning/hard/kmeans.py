@@ -97,7 +97,7 @@ class KMeansProblem:
         return Centres.at(self.divergence, averages, self._prior, penalty)
 
     def _run(self, averages: np.ndarray) -> tuple[Outcome, np.ndarray]:
-        run = Run(self, averages)
+        run = KMeansRun(self, averages)
         n_iter, converged = lloyd(run, self.max_iter, self.report)
         centres, partition = run.centres, run.partition
         misfits = partition.misfits(centres)
@@ -125,7 +125,7 @@ class KMeansProblem:
         return swapped
 
 
-class Run:
+class KMeansRun:
     """One run on all the frames, for `lloyd`."""
 
     def __init__(self, problem: KMeansProblem, averages: np.ndarray) -> None:
