@@ -56,11 +56,11 @@ def design_pipeline(segmenter: Any, sr: float, *, cold: bool) -> StreamingPipeli
         )
     else:
         # A start from whole segments is better than what more EM makes of it. Any other start needs the iterations.
-        drafted = is_auto(segmenter.topology) or str(segmenter.topology) in ("full", "cyclic")
+        from_segments = is_auto(segmenter.topology) or str(segmenter.topology) in ("full", "cyclic")
         model = BregmanHSMM(
             init=SegmentStart(least_spread=STEADIEST),
             n_init=segmenter.n_init,
-            max_iter=1 if drafted else 20,
+            max_iter=1 if from_segments else 20,
             tol=0,
             fixed=("duration_shapes", "startprob"),
             n_jobs=segmenter.n_jobs,

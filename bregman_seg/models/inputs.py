@@ -79,7 +79,7 @@ def _load(source: Any, domain: Domain) -> np.ndarray:
     return _checked(fetch(source), domain)
 
 
-def _survey(source: Any, domain: Domain) -> tuple[int, Any]:
+def _measure(source: Any, domain: Domain) -> tuple[int, Any]:
     """Check a sequence that is not kept in memory. Return its length and a row with its columns, named if they are."""
     frames = _checked(X := fetch(source), domain)
     return len(frames), X.head(1) if hasattr(X, "columns") else np.zeros((1, frames.shape[1]))
@@ -112,7 +112,7 @@ def read_input(estimator: Any, X: Any, domain: Domain, *, lengths: Any = None, r
     elif is_lazy(X):
         parts = []
         for source, (n_frames, row) in zip(
-            X, parallel_map(partial(_survey, domain=domain), list(X), n_jobs), strict=True
+            X, parallel_map(partial(_measure, domain=domain), list(X), n_jobs), strict=True
         ):
             as_frames(estimator, row, reset=reset and not parts)
             parts.append(Part(partial(_load, source, domain), np.array([0, n_frames])))

@@ -1,4 +1,5 @@
 import inspect
+import json
 import re
 import zipfile
 
@@ -76,3 +77,51 @@ def test_the_names_in_a_file_do_not_change_within_a_version(path, tmp_path):
 def field_names(path):
     with zipfile.ZipFile(path) as archive:
         return set(re.findall(r'"(\w+)":', archive.read("model.json").decode()))
+
+
+def version_1_file(name, tmp_path, change):
+    """Return the model of a released file whose document `change` has edited."""
+    with (
+        zipfile.ZipFile(SAVED / "version_1" / f"{name}.model") as source,
+        zipfile.ZipFile(tmp_path / name, "w") as copy,
+    ):
+        document = json.loads(source.read("model.json"))
+        change(document["model"])
+        for member in source.namelist():
+            copy.writestr(member, json.dumps(document) if member == "model.json" else source.read(member))
+    return load_model(tmp_path / name)
+
+
+def test_parameters_that_meant_nothing_in_version_1_are_dropped(tmp_path):
+    fixed = {"tuple": ["durations", "weights", "transmat"]}
+    model = version_1_file("BregmanMixture", tmp_path, lambda model: model["params"].update(fixed=fixed))
+    assert model.partial_fit(specimens.frames(0)).fixed == ("weights",)
+
+
+@pytest.mark.parametrize(
+    ("given", "is_score"),
+    [
+        ({"topology": "left_to_right"}, True),
+        ({"transmat_init": [[0.5, 0.5], {"tuple": [0, 1]}]}, True),
+        ({"topology": [[True, True], [False, True]]}, True),
+        ({"topology": "cyclic"}, False),
+        ({"topology": "left_to_right", "means_init": [[1.0], [1.0]]}, False),
+        ({"topology": "left_to_right", "means_init": None}, False),
+    ],
+)
+def test_a_score_follower_of_version_1_still_shares_its_templates(given, is_score, tmp_path):
+    def unfitted(model):
+        model.update(params=model["params"] | {"n_states": 2, "means_init": [[0.0], [1.0]]} | given, state={})
+
+    adaptation = version_1_file("OnlineHMM", tmp_path, unfitted).adaptation
+    assert isinstance(adaptation, bregman_seg.SharedTemplates) == is_score
+
+
+@pytest.mark.parametrize(
+    ("n_features", "n_born", "concentration", "expected"),
+    [(32, 1, "auto", True), (31, 1, "auto", False), (32, 2, "auto", False), (32, 1, 8.0, False)],
+)
+def test_unborn_states_of_version_1_keep_their_rule_for_spectra(n_features, n_born, concentration, expected):
+    fitted = {"n_features_in": n_features, "n_states": n_born, "state_labels": np.arange(2)}
+    resume = {"divergence": "kl", "concentration": concentration, "calibration_counts": False, "allow_missing": False}
+    assert version_1._awaits_spectra(fitted, resume) == expected

@@ -46,6 +46,10 @@ class Start(BaseEstimator):
         points = emissions.points(X, smooth=smooth)
         if spec.means is not None:
             states = assign(points, points.embed(spec.means)).labels
+        elif sample.known is not None and attempt == 2 and np.isin(np.arange(spec.n_labels), sample.known).all():
+            # States that differ only in spread have the same centre, but their marked frames tell them apart.
+            marked = np.where(sample.known >= 0, to_substates(spec, sample, sample.known), -1)
+            states = best_states(spec.model(_emissions_of(spec, emissions, X, marked)), sample)
         elif sample.known is not None:
             states = to_substates(spec, sample, _labels_from_known(spec, points, sample.known, rng))
         else:
@@ -79,12 +83,16 @@ class BlindStart(Start):
 
 def from_states(spec: Specification, emissions: Emissions, sample: Part, states: np.ndarray) -> Model:
     """Return the model that a hidden state for each frame of the sample suggests. Given parameters are kept."""
-    X, strength = sample.frames(), emissions.prior_strength
+    chain = spec.chain.from_path(spec.prior_strength, states, sample.first())
+    return spec.model(_emissions_of(spec, emissions, sample.frames(), states), chain)
+
+
+def _emissions_of(spec: Specification, emissions: Emissions, X: np.ndarray, states: np.ndarray) -> Emissions:
+    strength = emissions.prior_strength
     if spec.means is None:  # means first, so that the scatter of a far state is taken about its own
         emissions = emissions.maximise(emissions.moments_of(X, states), frozenset({"covariances"}))
     soft = replace(emissions, prior_strength=max(strength, 1.0))  # hard labels are too sure
-    emissions = replace(soft.maximise(emissions.moments_of(X, states), spec.given), prior_strength=strength)
-    return spec.model(emissions, spec.chain.from_path(spec.prior_strength, states, sample.first()))
+    return replace(soft.maximise(emissions.moments_of(X, states), spec.given), prior_strength=strength)
 
 
 def _labels_from_known(

@@ -74,7 +74,7 @@ class Candidate:
         )
 
     def chain(self, spec: Specification) -> Chain:
-        """Return this chain over the hidden states of `blueprint`, with its laws, and held near the prior."""
+        """Return this chain over the hidden states of `spec`, with its laws, and held near the prior."""
         assert isinstance(spec.chain, MarkovSpec)
         labels = spec.labels
         lengths = (self.durations / np.bincount(labels))[labels]
