@@ -1,0 +1,41 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from bregman_seg.learning.online.filtering import FilterBuffer
+from tests.small_models import MEANS, overlapping_frames, overlapping_hmmlearn, overlapping_model
+
+MODEL, X = overlapping_model(), overlapping_frames(1500)
+
+
+def filled(model, frames):
+    buffer = FilterBuffer(model)
+    buffer.write(frames)
+    buffer.take(len(frames))
+    return buffer
+
+
+def test_posteriors_equal_hmmlearns_after_old_rows_are_dropped():
+    buffer = FilterBuffer(MODEL)
+    for chunk in np.split(X, 30):
+        buffer.counted = buffer.labelled = buffer.size
+        buffer.write(chunk)
+        buffer.take(50)
+    assert buffer.size < len(X)
+    assert_allclose(buffer.posteriors(buffer.size - 200)[:, :3], overlapping_hmmlearn().predict_proba(X)[-200:])
+
+
+def test_refiltering_equals_having_had_the_new_model():
+    buffer = filled(replace(MODEL, emissions=replace(MODEL.emissions, means=MEANS + 3)), X[:40])
+    buffer.refilter(MODEL)
+    assert buffer.evidence[:40].sum() == pytest.approx(overlapping_hmmlearn().score(X[:40]))
+
+
+@pytest.mark.parametrize(("rows", "offset", "distrusted"), [([7], 1e5, [7]), ([7], 100, []), (range(7, 14), 1e5, [])])
+def test_only_a_lone_and_very_far_frame_is_a_glitch(rows, offset, distrusted):
+    frames = X[:40].copy()
+    frames[rows] += offset
+    buffer = filled(replace(MODEL, emissions=replace(MODEL.emissions, prior_strength=0.1)), frames)
+    assert np.flatnonzero(~buffer.trusted(40)).tolist() == distrusted
