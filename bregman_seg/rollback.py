@@ -8,11 +8,11 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-LONG_CHUNK = 2**16  # rows; enough work to be interrupted in, and to be worth a copy to go back to
+LONG_CHUNK = 4096  # frames; enough work to be interrupted in, and to be worth a copy to go back to
 
 
 class Shared:
-    """Marks learned state that open streams refer to, which `rollback` must therefore restore in place."""
+    """Marks a stream, or learned state, that others refer to, and which `rollback` must therefore restore in place."""
 
 
 @contextmanager
@@ -35,7 +35,8 @@ def rollback(estimator: Any) -> Iterator[None]:
 
     It restores copies. An `all_or_nothing` around it would put the changed originals back, and so undo its work.
     """
-    holders = {id(holder): holder for holder in _holders(estimator)}
+    holders: dict[int, Any] = {}
+    _collect(estimator, holders)
     copies = dict(holders)  # deepcopy's memo: a copy refers to the holders themselves
     before = [(holder, vars(holder) | deepcopy(_learned(holder), copies)) for holder in holders.values()]
     try:
@@ -63,13 +64,14 @@ def partial_fit(
         return estimator._stream.push(X)
 
 
-def _holders(value: Any) -> Iterator[Any]:
-    if isinstance(value, BaseEstimator | Shared):
-        yield value
+def _collect(value: Any, holders: dict[int, Any]) -> None:
+    """Add the estimators and shared objects that `value` is or holds, by their ids."""
+    if isinstance(value, BaseEstimator | Shared) and id(value) not in holders:
+        holders[id(value)] = value
         value = list(vars(value).values())
     if isinstance(value, list | tuple):
         for item in value:
-            yield from _holders(item)
+            _collect(item, holders)
 
 
 def _learned(holder: Any) -> dict[str, Any]:

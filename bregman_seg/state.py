@@ -50,8 +50,7 @@ class Fields(dict[str, Any]):
 
     def number(self, name: str, low: float = 0, high: float = LARGEST, *, above: bool = False) -> float:
         """Return a finite number within bounds."""
-        check_number(self[name], name, low, high, above=above)
-        return self[name]
+        return check_number(self[name], name, low, high, above=above)
 
     def instance(self, name: str, kind: type[Kind]) -> Kind:
         """Return a value of this class."""

@@ -14,12 +14,6 @@ import bregman_seg
 PUBLIC = [getattr(bregman_seg, name) for name in bregman_seg.__all__]
 ESTIMATORS = [cls for cls in PUBLIC if inspect.isclass(cls) and issubclass(cls, BaseEstimator)]
 ENTRY = re.compile(r"^(\w+(?:, \w+)*)(?: : (.*))?\n +\S", re.MULTILINE)
-MISDESCRIBED = {"STFT": "fmin is called optional, but defaults to 0"}
-
-
-def marked(cls):
-    reason = MISDESCRIBED.get(cls.__name__)
-    return pytest.param(cls, marks=pytest.mark.xfail(reason=reason)) if reason else cls
 
 
 def described(cls):
@@ -40,7 +34,7 @@ def test_an_estimator_is_at_most_three_of_our_classes_deep(cls):
     assert len(ours) <= 3, ours
 
 
-@pytest.mark.parametrize("cls", [marked(cls) for cls in ESTIMATORS])
+@pytest.mark.parametrize("cls", ESTIMATORS)
 def test_the_docstring_describes_each_parameter_once_with_its_default(cls):
     parameters, entries = inspect.signature(cls).parameters, described(cls)
     assert sorted(name for name, _ in entries) == sorted(parameters)

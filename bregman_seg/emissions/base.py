@@ -26,6 +26,7 @@ class Calibration(NamedTuple):
     pseudo_frame: np.ndarray | None = None  # what the prior adds to each state's frames, where the domain has one
     spread: float = 0.0  # how far nearby frames diverge; 0 if that is unknown
     counts: bool = False  # whether the frames are whole numbers with an exact distribution
+    provisional: bool = False  # whether it rests on just the opening of a stream
     frames: np.ndarray | None = None  # a sample of the data, where the prior needs one
 
 
@@ -75,7 +76,7 @@ class Emissions(Immutable, ABC):
 
     @abstractmethod
     def maximise(self, moments: Moments, fixed: frozenset[str] = frozenset()) -> Self:
-        """The M-step. A state with no frames keeps its mean."""
+        """The M-step. A state with no frames keeps its mean, unless the prior has a pseudo-frame to give it."""
 
     @abstractmethod
     def log_prior(self) -> float:
@@ -113,7 +114,7 @@ class Emissions(Immutable, ABC):
     @classmethod
     def guess_calibration(cls, family: Family, frames: np.ndarray, given: Given) -> Calibration:
         """Return scales from too few frames to measure any, and from those parameters that the user gave."""
-        return cls.calibrate(family, frames, sequential=True)._replace(spread=0.0)
+        return cls.calibrate(family, frames, sequential=True)._replace(spread=0.0, provisional=True)
 
     def with_defaults(self) -> Self:
         """Return the parameters that stand until there are frames to learn from. `means` holds the data's centre."""

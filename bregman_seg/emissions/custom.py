@@ -2,18 +2,20 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 
-from bregman_seg.emissions.base import Calibration, Emissions
+from bregman_seg.emissions.base import Calibration, Emissions, Given
 from bregman_seg.emissions.family import Family
+from bregman_seg.emissions.gaussian import GaussianEmissions
 from bregman_seg.emissions.missing import fill_missing
 from bregman_seg.emissions.moments import Moments
 from bregman_seg.emissions.nonnegative import LOG_OF_ZERO
 from bregman_seg.emissions.points import Points, off_the_edge
+from bregman_seg.emissions.squared_euclidean import SquaredEuclidean
 from bregman_seg.kernels import padded
 from bregman_seg.kernels.recursion import LOG_ZERO
 
@@ -34,13 +36,15 @@ class EmissionFamily(Family):
     ...     def statistics(self, X):
     ...         return np.abs(X)
     ...     def maximise(self, averages):
-    ...         return {"scales": averages}
+    ...         return {"scales": np.maximum(averages, 1e-12)}
     ...     def log_densities(self, X, scales):
     ...         return -np.abs(X) @ (1 / scales).T - np.log(2 * scales).sum(axis=1)
     >>> X = np.random.default_rng(0).laplace(scale=np.repeat([1, 10], 2000))[:, None]
     >>> BregmanHMM(2, divergence=CentredLaplace(), random_state=0).fit(X).parameters_["scales"].round().tolist()
     [[1.0], [10.0]]
     """
+
+    can_fail_midway = True
 
     @abstractmethod
     def statistics(self, X: np.ndarray) -> np.ndarray:
@@ -67,24 +71,34 @@ class EmissionFamily(Family):
         raise TypeError(f"{self!r} cannot be sampled: it has no sample method.")
 
 
+@dataclass(frozen=True, eq=False)
 class CustomEmissions(Emissions):
     """Here `means` are the average statistics of each state, from which the family's M-step gives its parameters.
 
     The calibration's centre and noise are those of the statistics too. The prior adds a little of the calibration's
-    sample of frames to each state, which keeps a state of few frames from being degenerate.
+    sample of frames to each state, which keeps a state of few frames from being degenerate. A frame that lies z times
+    the noise away would widen a state by z², so the sample's weight is scaled by `prior_share`, which is about 1 / z².
     """
 
     takes_means = False
     family: EmissionFamily
+    prior_share: float = 1.0
 
     @classmethod
     def calibrate(cls, family: Family, X: np.ndarray, *, sequential: bool) -> Calibration:
         assert isinstance(family, EmissionFamily)
-        evenly = np.linspace(0, len(X) - 1, PRIOR_FRAMES).astype(np.intp)
-        frames = X[np.union1d(evenly, (X[0] != X).argmax(axis=0))]  # a column that seldom varies must vary here too
-        statistics = _statistics(family, frames)
-        variances = statistics.var(axis=0)
-        return Calibration(statistics.mean(axis=0), np.where(variances > 0, variances, 1), frames=frames)
+        statistics, evenly = _statistics(family, X), np.linspace(0, len(X) - 1, PRIOR_FRAMES).astype(np.intp)
+        rows = np.union1d(evenly, (statistics != statistics[0]).argmax(axis=0))  # a rare event must be among them too
+        noise = GaussianEmissions.calibrate(family, statistics, sequential=sequential).noise
+        return Calibration(statistics[rows].mean(axis=0), noise, frames=X[rows])
+
+    @classmethod
+    def guess_calibration(cls, family: Family, frames: np.ndarray, given: Given) -> Calibration:
+        """Only the shapes matter until frames have varied, so a stand-in for NaN may be outside the domain."""
+        assert isinstance(family, EmissionFamily)
+        with np.errstate(all="ignore"):
+            center = np.nan_to_num(np.ravel(family.statistics(frames.copy())), posinf=0, neginf=0)
+        return Calibration(center, np.ones(len(center)), provisional=True, frames=frames)
 
     def parameters(self) -> dict[str, np.ndarray]:
         return self._parameters
@@ -97,12 +111,14 @@ class CustomEmissions(Emissions):
             rows[observed, :n_states] = self._log_densities(X[observed])
 
     def maximise(self, moments: Moments, fixed: frozenset[str] = frozenset()) -> Self:
-        return replace(self, means=moments.mean_with(self.calibration.center, self.prior_strength, self.means))
+        strength = self.prior_share * self.prior_strength
+        return replace(self, means=moments.mean_with(self.calibration.center, strength, self.means))
 
     def log_prior(self) -> float:
         if not self.prior_strength:
             return 0.0
-        return self.prior_strength * float(self._log_densities(self._prior_frames).mean(axis=0).sum())
+        strength = self.prior_share * self.prior_strength
+        return strength * float(self._log_densities(self._prior_frames).mean(axis=0).sum())
 
     def sample(self, states: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
         return self.family.sample(rng, **{name: values[states] for name, values in self._parameters.items()})
@@ -110,15 +126,25 @@ class CustomEmissions(Emissions):
     def n_parameters(self, fixed: frozenset[str]) -> int:
         return sum(values.size for values in self._parameters.values())
 
+    def with_defaults(self) -> Self:
+        return self._reaching(self._statistics(self._prior_frames)) if self._n_varying else self
+
     def seeded(self, averages: np.ndarray, n_frames: int) -> np.ndarray:
-        return off_the_edge(averages, n_frames, self.calibration.center)
+        return off_the_edge(averages, n_frames / self.prior_share, self.calibration.center)
 
     def recalibrated(self, calibration: Calibration) -> Self:
-        emissions = replace(self, calibration=calibration)
-        return emissions.with_defaults() if self._is_flat else emissions
+        """Keep a prior in which more columns vary, and move the states off the edge where more do now."""
+        emissions = replace(self, calibration=calibration, prior_share=1.0)
+        if emissions._n_varying < self._n_varying:
+            return replace(self, calibration=self.calibration._replace(provisional=calibration.provisional))
+        emissions = emissions.with_defaults()._reaching(self.means)
+        if emissions._n_varying == self._n_varying:
+            return emissions
+        return replace(emissions, means=emissions.seeded(self.means, 1))
 
     def reseed(self, states: np.ndarray, frames: np.ndarray, sizes: np.ndarray) -> Self:
-        return super().reseed(states, self._statistics(fill_missing(frames)), sizes)
+        statistics = self._statistics(fill_missing(frames))
+        return Emissions.reseed(self._reaching(statistics), states, statistics, sizes)
 
     def means_at(self, centres: np.ndarray) -> np.ndarray:
         return self.seeded(centres, 1)  # the statistics of one frame have no spread
@@ -145,10 +171,20 @@ class CustomEmissions(Emissions):
         assert self.calibration.frames is not None
         return self.calibration.frames
 
+    def _points(self, X: np.ndarray) -> Points:
+        """Statistics are often skewed, so their whole deviation is a safer unit than their noise."""
+        deviations = self._statistics(self._prior_frames).std(axis=0)
+        return Points(SquaredEuclidean(), X, origin=self.calibration.center, scales=np.where(deviations, deviations, 1))
+
+    def _reaching(self, statistics: np.ndarray) -> Self:
+        """Return the emissions with a prior that is light enough for a state at these statistics too."""
+        distances = np.square(statistics - self.calibration.center) / self.calibration.noise
+        return replace(self, prior_share=min(self.prior_share, 1 / np.clip(distances.mean(axis=0).max(), 1, 1e12)))
+
     @cached_property
-    def _is_flat(self) -> bool:
-        """Whether all frames so far were equal, as at the start of a stream. No spread can be fitted to those."""
-        return not np.ptp(self._prior_frames, axis=0).any()
+    def _n_varying(self) -> int:
+        """How many columns have varied so far."""
+        return int(np.count_nonzero(np.ptp(self._prior_frames, axis=0)))
 
     @cached_property
     def _parameters(self) -> dict[str, np.ndarray]:
@@ -166,13 +202,16 @@ class CustomEmissions(Emissions):
         return statistics
 
     def _log_densities(self, X: np.ndarray) -> np.ndarray:
-        if self._is_flat:
+        """A column has no spread before it varies. Where that matters, a young stream waits with one state."""
+        if self.calibration.provisional and not self._n_varying:
             return np.zeros((len(X), len(self.means)))
         with np.errstate(all="ignore"):
             values = np.asarray(self.family.log_densities(X.astype(np.float64), **self._parameters), dtype=np.float64)
         if values.shape != (len(X), len(self.means)):
             raise ValueError(f"{self.family!r}.log_densities must have shape (n_frames, n_states), got {values.shape}.")
         if not (values < np.inf).all():
+            if self.calibration.provisional and self._n_varying < self.n_features:
+                return np.zeros_like(values)
             raise ValueError(
                 f"{self.family!r}.log_densities gave NaN or infinity, as it may for a constant column. Let maximise "
                 "keep the parameters valid, for example with a floor on each variance."

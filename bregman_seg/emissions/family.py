@@ -12,6 +12,7 @@ class Family(BaseEstimator, ABC):
     name: str | None = None
     positive_only = False
     has_unit_means = False  # whether each mean sums to 1
+    can_fail_midway = False  # whether a frame that `check_domain` accepts can still cause an error
     max_features = 100_000
 
     @abstractmethod
@@ -20,7 +21,9 @@ class Family(BaseEstimator, ABC):
 
     def check_frames(self, X: np.ndarray, low: float, high: float, has_missing: bool) -> None:
         """Do as `check_domain`, for frames that may hold NaN and whose least and greatest entries are known."""
-        self.check_domain(X[~np.isnan(X).any(axis=1)] if has_missing else X)
+        complete = X[~np.isnan(X).any(axis=1)] if has_missing else X
+        if len(complete):
+            self.check_domain(complete)
 
     def as_means(self, frames: np.ndarray) -> np.ndarray:
         """Return the means of states whose frames average these. Only ``"kl"`` changes them, to sum to 1."""

@@ -132,8 +132,10 @@ class STFT(SequenceTransformer):
         Exponent of the magnitudes, applied before they are pooled in bands.
     sr : float, optional
         Sample rate in Hz. Bands, `fmin`, `fmax` and `frame_times` need it.
-    fmin, fmax : float, optional
-        The range of frequencies to keep, in Hz.
+    fmin : float, default=0.0
+        The lowest frequency to keep, in Hz.
+    fmax : float, optional
+        The highest; by default half the sample rate.
     n_mels : int, optional
         Pool the bins in this many mel bands, as ``librosa.filters.mel`` does.
     n_chroma : int, optional

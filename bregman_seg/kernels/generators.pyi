@@ -5,6 +5,5 @@ import numpy as np
 class Generator:
     n_features: int
     is_euclidean: bool
-    is_compiled: bool
     def __init__(self, name: str | None, divergence: Any, n_features: int) -> None: ...
     def table(self, means: np.ndarray) -> np.ndarray: ...

@@ -103,11 +103,6 @@ cdef class Generator:
         """Whether costs are plain squared differences, which lose nothing to an offset."""
         return self.kind == EUCLIDEAN
 
-    @property
-    def is_compiled(self):
-        """Whether no Python is called."""
-        return self.kind != OTHER
-
     cdef int potentials(self, const double* rows, Py_ssize_t n, double* out) except -1 nogil:
         """Write the generator of each of `n` rows."""
         if self.kind != OTHER:

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from bregman_seg.chains.base import Counts
-from bregman_seg.emissions import Emissions, Moments
+from bregman_seg.emissions import Emissions, Moments, is_built_in
 from bregman_seg.learning.model import Model, Statistics
 from bregman_seg.learning.schedule import Schedule
 from bregman_seg.learning.specification import Specification
@@ -139,7 +140,7 @@ class EMLearner(Learner):
             self.next_duration_update = self.n_seen + interval
         self._anchor()
         emissions, (moments, counts) = self.model.emissions, self.statistics
-        if adapt is not None and not self.n_batch:
+        if adapt is not None:
             moments = adapt(emissions, moments)
         self.model = self.model.maximise(Statistics(emissions.regularised(moments), counts), fixed, live=True)
 
@@ -180,16 +181,15 @@ class EMLearner(Learner):
         self.model = replace(self.model, chain=chain)
 
     def retune(self, wanted: Specification) -> None:
-        """Take up another concentration, prior and variance floor, and keep all that was learned."""
+        """Take up another concentration, prior, variance floor or instance of the family, and keep what was learned."""
         old, model = self.spec, self.model
         strength = wanted.prior_strength or (old.prior_strength if self.has_unborn else 0.0)
-        if (wanted.concentration, strength, wanted.reg_covar) == (old.concentration, old.prior_strength, old.reg_covar):
+        family = old.family if is_built_in(old.family) else wanted.family  # ours have no parameters
+        changes: dict[str, Any] = {"family": family, "prior_strength": strength, "reg_covar": wanted.reg_covar}
+        if wanted.concentration == old.concentration and all(getattr(old, name) == changes[name] for name in changes):
             return
-        spec = replace(old, concentration=wanted.concentration, prior_strength=strength, reg_covar=wanted.reg_covar)
-        emissions, prior = (
-            replace(model.emissions, prior_strength=strength, reg_covar=spec.reg_covar),
-            model.chain.prior,
-        )
+        spec = replace(old, concentration=wanted.concentration, **changes)
+        emissions, prior = replace(model.emissions, **changes), model.chain.prior
         if spec.concentration != old.concentration:
             fresh = spec.emissions(emissions.calibration)
             emissions = replace(emissions, concentration=fresh.concentration, auto=fresh.auto)

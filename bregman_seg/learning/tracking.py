@@ -9,6 +9,7 @@ from bregman_seg.emissions.missing import fill_missing
 from bregman_seg.learning.specification import Specification
 
 WINDOW = 128  # frames behind a whole calibration
+OPENING = 1000  # frames in which a stream may not yet have shown that a column varies
 SPREAD_WINDOW = 36  # frames that stand for an interval in the running mean of the spread
 
 
@@ -26,7 +27,8 @@ class CalibrationTracker:
         """Return a new calibration, if one is due now that the last `n_new` of the `recent` frames have come."""
         if n_seen >= self.next_calibration or (not self.weight and _varies(recent[-n_new - 1 :])):
             self.next_calibration, self.last_update = 4 * n_seen, n_seen
-            return self._recalibrate(spec, emissions.calibration, recent[-WINDOW:])
+            calibration = self._recalibrate(spec, emissions.calibration, recent[-WINDOW:])
+            return calibration and calibration._replace(provisional=n_seen < OPENING or not self.weight)
         n_new = n_seen - self.last_update
         if not (emissions.is_tempered and n_new >= min(self.weight / 8, 4096) > 0):
             return None

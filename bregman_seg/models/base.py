@@ -19,8 +19,6 @@ from bregman_seg.parameters import check_flag, check_integer
 from bregman_seg.rollback import partial_fit
 from bregman_seg.sequences import check_lengths, in_container, is_empty
 
-LONG_CHUNK = 4096  # frames; enough work to be interrupted in, and to be worth a copy to go back to
-
 
 class SequenceModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """An estimator of one sequence, a list of them, or a stream, with a column of output for each state."""
@@ -60,7 +58,7 @@ class SequenceModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         """
         refuse_positional_lengths(X, y)
         learn_whole = partial(self._pass_over, lengths=lengths) if lengths is not None or is_list(X) else None
-        self.labels_ = partial_fit(self, X, learn_whole, LONG_CHUNK)
+        self.labels_ = partial_fit(self, X, learn_whole)
         return self
 
     def reset_stream(self) -> Self:

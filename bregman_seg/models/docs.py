@@ -39,8 +39,8 @@ prior_strength : float, default=0.1
 reg_covar : float or "auto", default="auto"
     Added to each variance. ``"auto"`` is a floor instead, a millionth of each column's noise variance.
 fixed : list of str, default=()
-    Parameters that learning leaves as they start: any of ``"means"``, ``"covariances"``, ``"startprob"`` and
-    ``"transmat"``.
+    Parameters that learning leaves as they start: any of ``"means"``, ``"covariances"``, ``"startprob"`` (or
+    ``"weights"``) and ``"transmat"``.
 init : {"k-means++", "random", "uniform", "segments"} or SegmentStart, default="k-means++"
     How batch EM starts: from Bregman k-means, from random frames, or from nearly equal means. ``"segments"`` cuts the
     frames where they change and groups the pieces; see :class:`SegmentStart`.

@@ -19,7 +19,14 @@ from bregman_seg.learning.specification import Specification
 from bregman_seg.models.inputs import Domain, Input, read_input, refuse_positional_lengths
 from bregman_seg.models.known import all_names, find_background, read_known
 from bregman_seg.models.probabilistic import MOST_BORN, ProbabilisticModel
-from bregman_seg.models.settings import check_size, read_fixed, read_seeds, read_start, read_stopping
+from bregman_seg.models.settings import (
+    check_size,
+    read_fixed,
+    read_online_options,
+    read_seeds,
+    read_start,
+    read_stopping,
+)
 from bregman_seg.parameters import check_flag
 from bregman_seg.rollback import all_or_nothing
 
@@ -50,6 +57,7 @@ def fit_in_batch(self: Fitted, X: Any, y: Any = None, *, lengths: Any = None, kn
         else:
             params.pop("state_names_", None)
         spec = self._retuned() if warm else self._specification()
+        read_online_options(params, spec)  # a mistake in these should not wait for the first partial_fit
         stopping, start, seeds = read_stopping(params, spec), read_start(params, spec), read_seeds(params)
         data = read_input(self, X, Domain(spec.family, spec.allow_missing), lengths=lengths, reset=not warm)
         if known_states is not None:

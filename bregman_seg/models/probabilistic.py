@@ -242,9 +242,7 @@ class ProbabilisticModel(SequenceModel):
         """Return the checked parameters. The background is the last label, but a cold stream's first."""
         n_labels = n_labels or read_size(vars(self)) or (MOST_BORN if live else 1)
         background = 0 if live and self.means_init is None else n_labels - 1
-        spec = read_specification(vars(self), self._chain, n_labels, background)
-        read_online_options(vars(self), spec)
-        return spec
+        return read_specification(vars(self), self._chain, n_labels, background)
 
     def _retuned(self) -> Specification:
         """Bring what was learned in line with the present parameters, and return its specification."""
@@ -255,11 +253,13 @@ class ProbabilisticModel(SequenceModel):
             raise ValueError(
                 "A fitted model cannot change the number of states or the divergence; fit with warm_start=False."
             )
+        read_online_options(vars(self), learned)  # a bad one is refused before anything changes
         self._learner.retune(wanted)
         return self._learner.spec
 
     def _from_given(self) -> Self:
         spec = self._specification()
+        read_online_options(vars(self), spec)
         assert spec.means is not None
         check_size(spec, spec.means.shape[1])
         if not spec.has_emissions:

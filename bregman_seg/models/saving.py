@@ -61,7 +61,7 @@ def to_state(learner: EMLearner) -> State:
         "n_counted": learner.n_counted,
         "n_since_update": learner.n_since_update,
         "next_duration_update": learner.next_duration_update,
-        "spread_weight": learner.tracker.weight,
+        "spread_weight": float(learner.tracker.weight),
         "next_calibration": learner.tracker.next_calibration,
         "last_spread_update": learner.tracker.last_update,
     }
@@ -114,7 +114,7 @@ def centres_to_state(centres: Centres) -> State:
         "divergence": centres.divergence.name,
         "cluster_sizes": centres.sizes,
         "pseudo_frame": centres.pseudo_frame,
-        "penalty_weight": centres.penalty_weight,
+        "penalty_weight": float(centres.penalty_weight),
         "worst_misfit": centres.worst_misfit,
         "recent_frames": centres.recent,
     }

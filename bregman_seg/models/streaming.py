@@ -7,12 +7,12 @@ import numpy as np
 
 from bregman_seg.learning.online.driver import UpdateRule, drive
 from bregman_seg.models.inputs import Domain, as_frames
-from bregman_seg.rollback import all_or_nothing
+from bregman_seg.rollback import Shared, rollback
 from bregman_seg.sequences import is_empty
 from bregman_seg.stream import Stream
 
 
-class LabelStream(Stream):
+class LabelStream(Stream, Shared):
     """Checks each chunk, and keeps the output of the latest call. By default that is its labels."""
 
     def __init__(self, estimator: Any, domain: Domain, lag: int) -> None:
@@ -27,10 +27,11 @@ class LabelStream(Stream):
     def _push(self, chunk: Any) -> np.ndarray:
         if is_empty(chunk):
             return self._nothing()
-        if self.estimator.__sklearn_is_fitted__():
+        is_fitted = self.estimator.__sklearn_is_fitted__()
+        if is_fitted and not self.domain.family.can_fail_midway:
             return self._take(self.domain.check(as_frames(self.estimator, chunk)))
-        with all_or_nothing(self.estimator), all_or_nothing(self):
-            return self._take(self.domain.check(as_frames(self.estimator, chunk, reset=True)))
+        with rollback(self):
+            return self._take(self.domain.check(as_frames(self.estimator, chunk, reset=not is_fitted)))
 
     @abstractmethod
     def _take(self, X: np.ndarray) -> np.ndarray:

@@ -96,7 +96,7 @@ def _estimator(name: str, params: Node, state: Node) -> Node:
             node["resume"] = test | {"threshold": test["threshold"] or "auto"}
     if name in UNFIXABLE:
         _update_parameters(name, params, node["resume"] or params)
-        if name != "BregmanMixture" and "means" in fitted and _awaits_spectra(fitted, node["resume"]):
+        if name != "BregmanMixture" and "means" in fitted and _awaits_spectra(params, fitted, node["resume"]):
             params["births"] = {"class": "SpectralBirths", "params": {}, "fitted": {}, "resume": {}}
     return node
 
@@ -110,14 +110,15 @@ def _update_parameters(name: str, params: Node, settings: Node) -> None:
         names[:] = [each for each in names if each not in UNFIXABLE[name]]
     if name == "BregmanMixture":
         del params["algorithm"]
-    elif _is_score(settings):
+    elif not settings.get("n_batch") and _is_score(settings):
         params["adaptation"] = {"class": "SharedTemplates", "params": {}, "fitted": {}, "resume": {}}
 
 
-def _awaits_spectra(fitted: Node, resume: Node) -> bool:
+def _awaits_spectra(params: Node, fitted: Node, resume: Node) -> bool:
     """Whether a chain has unborn states, which version 1 would have given birth to by the rule for spectra."""
     is_wide = resume["divergence"] == "kl" and fitted["n_features_in"] >= 32
-    is_tempered = resume["concentration"] == "auto" and not (resume["calibration_counts"] or resume["allow_missing"])
+    has_counts = resume["calibration_counts"] and resume["spread_weight"]  # an opening silence looks like counts
+    is_tempered = params["concentration"] == "auto" and not (has_counts or resume["allow_missing"])
     return is_wide and is_tempered and fitted["n_states"] <= fitted["state_labels"].max()
 
 
@@ -127,6 +128,8 @@ def _is_score(settings: Node) -> bool:
     moves = topology if transmat is None else transmat
     try:
         forward = moves == "left_to_right" if isinstance(moves, str) else not np.tril(moves, -1).any()
+        if settings["divergence"] == "kl":
+            means = np.divide(means, np.sum(means, axis=1, keepdims=True))
         return forward and means is not None and len(np.unique(means, axis=0)) > 1
     except (TypeError, ValueError):  # a bad parameter is reported when it is used
         return False

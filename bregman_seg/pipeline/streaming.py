@@ -14,11 +14,13 @@ from bregman_seg.pipeline.framewise import Framewise
 from bregman_seg.pipeline.framewise_stream import FramewiseStream
 from bregman_seg.pipeline.rows import learn_sequences, named, run_to_end
 from bregman_seg.pipeline.transformer import SequenceTransformer
-from bregman_seg.rollback import all_or_nothing, partial_fit
+from bregman_seg.rollback import LONG_CHUNK, all_or_nothing, partial_fit
 from bregman_seg.samples import is_recording_list
 from bregman_seg.sequences import is_sequence_list
 from bregman_seg.state import Fields, State
 from bregman_seg.stream import Stream
+
+LONG_SAMPLES = 2**16  # of audio, which are about as much work as a long chunk of frames
 
 
 class ProbabilityStream(Stream):
@@ -129,7 +131,8 @@ class StreamingPipeline(Pipeline):
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the next chunk of the current sequence, or from a list of whole sequences. `y` is ignored."""
-        output = partial_fit(self, X, partial(learn_sequences, self) if self._is_list(X) else None)
+        long_chunk = LONG_SAMPLES if hasattr(self._active_steps()[0], "sr") else LONG_CHUNK
+        output = partial_fit(self, X, partial(learn_sequences, self) if self._is_list(X) else None, long_chunk)
         if hasattr(self.steps[-1][1], "predict"):
             self._labels = output
         return self

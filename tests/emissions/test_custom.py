@@ -79,7 +79,7 @@ def test_cuts_and_pickling_change_nothing():
     np.testing.assert_equal(cut.parameters_, whole.parameters_)
 
 
-@pytest.mark.parametrize("model", [BregmanHMM(3, random_state=0), OnlineHMM(3)], ids=repr)
+@pytest.mark.parametrize("model", [BregmanHMM(3, random_state=0), OnlineHMM(4)], ids=repr)
 def test_missing_frames_and_a_constant_opening_are_taken(model):
     X, states = draw(Normal, 3)
     X[:12] = X[0]
@@ -123,3 +123,88 @@ def test_a_few_marks_name_states_that_differ_only_in_spread(divergence, seed):
     known = np.where(np.arange(len(X)) % 80 < 5, states, -1)
     labels = BregmanHMM(3, divergence=divergence, random_state=0).fit_predict(X, known_states=known)
     assert np.mean(labels == states) > 0.98
+
+
+@pytest.mark.parametrize("n_idle", [4, 8, 100])
+def test_a_stream_waits_for_a_column_that_starts_idle(n_idle):
+    X, states = draw(Normal, 0)
+    X = np.hstack([X, np.random.default_rng(0).normal(size=X.shape)])
+    X[:n_idle, 1] = 0
+    labels = OnlineHMM(6, divergence=Normal()).fit_predict(X)
+    assert adjusted_rand_score(states[1200:], labels[1200:]) > 0.8
+
+
+def test_a_column_that_never_varies_is_named_in_a_stream_too():
+    X = draw(Normal, 0)[0]
+    with pytest.raises(ValueError, match="constant column"):
+        OnlineHMM(3, divergence=Normal()).fit(np.hstack([X, 0 * X]))
+
+
+class Picky(Normal):
+    def log_densities(self, X, **parameters):
+        if (X > 100).any():
+            raise ArithmeticError
+        return super().log_densities(X, **parameters)
+
+
+@pytest.mark.parametrize("opened", [False, True])
+def test_an_error_of_the_users_in_the_middle_of_a_chunk_changes_nothing(opened):
+    X, model = draw(Normal, 0, 10)[0], OnlineHMM(3, divergence=Picky())
+    push = model.stream().push if opened else model.partial_fit
+    push(X[:50])
+    with pytest.raises(ArithmeticError):
+        push(np.vstack([X[50:], [[1000]]]))
+    push(X[50:])
+    np.testing.assert_equal(model.parameters_, OnlineHMM(3, divergence=Picky()).partial_fit(X).parameters_)
+
+
+def test_a_warm_fit_takes_up_another_instance_of_the_family():
+    class Floored(Normal):
+        def __init__(self, floor):
+            self.floor = floor
+
+        def maximise(self, averages):
+            found = super().maximise(averages)
+            return found | {"deviations": np.maximum(found["deviations"], self.floor)}
+
+    X = draw(Normal, 0, 10)[0]
+    model = BregmanHMM(3, divergence=Floored(0), warm_start=True, random_state=0).fit(X)
+    assert model.set_params(divergence=Floored(2)).fit(X).parameters_["deviations"].min() == 2
+
+
+class Shifted(Gamma):
+    """Its domain begins at 10, so that a stand-in for a missing entry lies outside it."""
+
+    def statistics(self, X):
+        return super().statistics(X - 10)
+
+    def log_densities(self, X, **parameters):
+        return super().log_densities(X - 10, **parameters)
+
+
+@pytest.mark.parametrize("gap", [slice(1), slice(3), slice(8), slice(300), slice(100, 500)], ids=str)
+@pytest.mark.parametrize("divergence", [Shifted(), "gaussian_diag", "squared_euclidean", "gaussian_full"], ids=str)
+def test_no_state_is_spent_on_missing_frames(divergence, gap):
+    states = np.arange(2000) // 200 % 2
+    X = np.random.default_rng(0).normal(100 + 20 * states)[:, None]
+    X[gap] = np.nan
+    model = OnlineHMM(5, divergence=divergence, allow_missing=True).fit(X)
+    assert model.n_states_ == 2
+    assert adjusted_rand_score(states[1000:], model.labels_[1000:]) > 0.95
+
+
+@pytest.mark.parametrize("model", [BregmanHMM(3, random_state=0), OnlineHMM(8)], ids=repr)
+@pytest.mark.parametrize("distance", [8, 1000])
+@pytest.mark.parametrize("n_features", [1, 10])
+def test_the_prior_neither_widens_nor_multiplies_states_that_lie_far_apart(model, distance, n_features):
+    states = np.arange(2400) // 200 % 3
+    X = np.random.default_rng(0).normal(distance * states[:, None], size=(2400, n_features))
+    model.set_params(divergence=Normal()).fit(X)
+    assert model.n_states_ == 3
+    assert_allclose(model.parameters_["deviations"][:3], 1, rtol=0.15)
+
+
+def test_a_state_that_has_long_been_absent_keeps_its_label():
+    levels = np.repeat([0, 10, 0, 20, 10], [100, 30, 3000, 100, 100])
+    labels = OnlineHMM(5, divergence=Normal()).fit_predict(np.random.default_rng(0).normal(levels)[:, None])
+    assert labels[[50, 125, 3000, 3200, 3300]].tolist() == [0, 1, 0, 2, 1]

@@ -23,7 +23,7 @@ def test_a_euclidean_row_is_the_mean_itself():
 
 def test_a_generator_says_what_kind_it_is():
     kinds = [Generator(name, None, 2) for name in ("squared_euclidean", "kl", None)]
-    assert [(kind.is_euclidean, kind.is_compiled) for kind in kinds] == [(True, True), (False, True), (False, False)]
+    assert [kind.is_euclidean for kind in kinds] == [True, False, False]
 
 
 def test_the_number_of_features_is_checked():

@@ -6,6 +6,7 @@ from numpy.testing import assert_equal
 from sklearn.base import BaseEstimator
 
 from bregman_seg import BregmanMixture, OnlineHMM, OnlineHSMM, StickyKMeans
+from bregman_seg.emissions import Calibration
 from bregman_seg.models.saving import centres_from_state, centres_to_state, from_state, to_state
 from bregman_seg.state import Fields
 from tests.reference import make_frames
@@ -15,6 +16,8 @@ X = make_frames("itakura_saito", 150)[0]
 
 def contents(value):
     """Return every field of nested dataclasses and tuples, so that one that is not saved shows."""
+    if isinstance(value, Calibration):
+        value = value._replace(provisional=False)  # only a family of the user's reads it, and a file cannot hold one
     if is_dataclass(value):
         return {field.name: contents(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, BaseEstimator):

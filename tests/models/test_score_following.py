@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bregman_seg import NegativeBinomial, OnlineHMM, OnlineHSMM, SharedTemplates
+from bregman_seg import BregmanHMM, NegativeBinomial, OnlineHMM, OnlineHSMM, SharedTemplates
 from bregman_seg.emissions import Moments
 
 SCORE = [0, 0, 1, 1, 0, 2, 2]
@@ -67,3 +67,9 @@ def test_an_accompaniment_is_learned_by_the_notes_to_come_as_well():
     ).set_params(adaptation=SharedTemplates())
     assert follower.partial_fit(X[:200]).means_[7, 8:].sum() > 0.3
     np.testing.assert_array_equal(follower.partial_fit(X[200:]).labels_[20::40], [5, 6, 7])
+
+
+def test_templates_are_shared_after_a_batch_fit_too():
+    X, given = performance()[0], {"means_init": TEMPLATES[SCORE], "topology": "left_to_right"}
+    means = BregmanHMM(7, adaptation=SharedTemplates(), **given).fit(X).partial_fit(X).means_
+    np.testing.assert_array_equal(means[0], means[4])

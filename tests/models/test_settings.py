@@ -27,11 +27,8 @@ def test_fixing_a_parameter_that_the_model_lacks_is_refused(model, name, method)
         getattr(model(fixed=["means", name]), method)(X)
 
 
-@pytest.mark.xfail(reason="every family takes 'covariances', and every chain 'weights'")
-@pytest.mark.parametrize("name", ["covariances", "weights"])
-def test_a_chain_of_proportions_has_no_covariances_or_weights_to_fix(name):
-    with pytest.raises(ValueError, match="fixed must be one of"):
-        settings.read_fixed([name], specification(divergence="kl"))
+def test_the_weights_of_a_mixture_are_its_start_probabilities():
+    assert settings.read_fixed(["weights"], specification()) == {"startprob"}
 
 
 def test_fixed_may_be_one_name_or_none():

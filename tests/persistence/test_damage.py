@@ -174,3 +174,12 @@ def test_every_learned_array_is_checked_for_its_shape_and_for_nan(name, tmp_path
                 opened.load({member: as_npy(changed)})
             n_tried += 1
     assert n_tried
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "value"), [("StickyKMeans", "switch_penalty", 1), ("OnlineHMM", "concentration", 10**30)]
+)
+def test_a_number_that_json_wrote_as_an_integer_is_usable(name, key, value, tmp_path):
+    opened = Opened(fitted(name), tmp_path / "model")
+    opened.document["model"]["fitted"][key] = value
+    assert len(opened.load().partial_fit(specimens.frames(1)).labels_) == 126

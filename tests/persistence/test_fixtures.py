@@ -105,6 +105,7 @@ def test_parameters_that_meant_nothing_in_version_1_are_dropped(tmp_path):
         ({"transmat_init": [[0.5, 0.5], {"tuple": [0, 1]}]}, True),
         ({"topology": [[True, True], [False, True]]}, True),
         ({"topology": "cyclic"}, False),
+        ({"topology": "left_to_right", "divergence": "kl", "means_init": [[1.0, 1.0], [2.0, 2.0]]}, False),
         ({"topology": "left_to_right", "means_init": [[1.0], [1.0]]}, False),
         ({"topology": "left_to_right", "means_init": None}, False),
     ],
@@ -123,5 +124,5 @@ def test_a_score_follower_of_version_1_still_shares_its_templates(given, is_scor
 )
 def test_unborn_states_of_version_1_keep_their_rule_for_spectra(n_features, n_born, concentration, expected):
     fitted = {"n_features_in": n_features, "n_states": n_born, "state_labels": np.arange(2)}
-    resume = {"divergence": "kl", "concentration": concentration, "calibration_counts": False, "allow_missing": False}
-    assert version_1._awaits_spectra(fitted, resume) == expected
+    resume = {"divergence": "kl", "calibration_counts": False, "allow_missing": False}
+    assert version_1._awaits_spectra({"concentration": concentration}, fitted, resume) == expected

@@ -19,8 +19,7 @@ from bregman_seg import (
     StreamingPipeline,
 )
 from bregman_seg.pipeline.rows import run_to_end
-from bregman_seg.pipeline.streaming import ChainedStream
-from bregman_seg.rollback import LONG_CHUNK
+from bregman_seg.pipeline.streaming import LONG_SAMPLES, ChainedStream
 from tests.audio.sounds import tones
 
 SAMPLES = tones([300, 1200, 2500, 1200, 300])[0]
@@ -87,7 +86,7 @@ def test_an_interrupted_long_chunk_changes_no_step(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(ChainedStream, "_push", interrupted)
         with pytest.raises(KeyboardInterrupt):
-            pipeline.partial_fit(np.resize(SAMPLES, LONG_CHUNK + 1))
+            pipeline.partial_fit(np.resize(SAMPLES, LONG_SAMPLES + 1))
     assert_array_equal(pipeline.partial_fit(SAMPLES).labels_, twin.partial_fit(SAMPLES).labels_)
     assert learned(pipeline) == learned(twin)
 

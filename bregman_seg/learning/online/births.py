@@ -64,28 +64,32 @@ class NoiseBirths(BirthPolicy):
             buffer.wait = int((misfits > buffer.alarm).argmax()) + SHORTEST_RUN
 
     def search(self, learner: EMLearner, buffer: FilterBuffer, *, routine: bool) -> bool:
-        n_features, n_before = buffer.frames.shape[1], learner.n_born
+        n_features, reseeded = buffer.frames.shape[1], False
         n_pending = min(buffer.size - buffer.counted, RECENT if routine else 4 * SHORTEST_RUN)
         thorough = routine and learner.claim_split_search((1 + n_features // 32) * min(learner.n_seen // 4, RECENT))
         if thorough or buffer.wait is not None or n_pending * n_features <= CHEAP:
-            X = buffer.recent(RECENT if thorough else n_pending + 32)
+            X = buffer.observed(RECENT if thorough else n_pending + 32)
             points = learner.model.emissions.points(X)
             while learner.has_unborn and (birth := self._find(learner, X, points, n_pending, thorough)):
+                reseeded = True
+                if birth.replaces_youngest:
+                    learner.reseed(learner.n_born - 1, X[birth.rows])
+                    break
                 if birth.kept is not None:
                     learner.reseed(int(learner.model.labels[birth.parent]), X[birth.kept])
                 learner.reseed(learner.n_born, X[birth.rows])
         pending = buffer.misfits[buffer.size - n_pending : buffer.size]
-        if learner.n_born > n_before:
+        if reseeded:
             pending[-SHORTEST_RUN:] = np.median(buffer.misfits[max(buffer.size - 32, 0) : buffer.size])
         elif not routine:
             buffer.alarm = max(buffer.alarm, pending.max())
         if routine and n_pending:
             low, middle, high = np.sort(pending)[[n_pending // 4, n_pending // 2, 3 * n_pending // 4]]
             buffer.alarm = middle + max(4 * (high - low), 6)
-        return learner.n_born > n_before
+        return reseeded
 
     def _find(self, learner: EMLearner, X: np.ndarray, points: Points, n_pending: int, thorough: bool) -> Birth | None:
-        birth = novel_run(points, _centres(learner, points), _sizes(learner), n_pending)
+        birth = novel_run(points, _centres(learner, points), _sizes(learner), min(n_pending, len(X)))
         return birth or (_split(learner, points) if thorough else None)
 
 
@@ -94,7 +98,8 @@ class LikelihoodBirths(NoiseBirths):
 
     def _find(self, learner: EMLearner, X: np.ndarray, points: Points, n_pending: int, thorough: bool) -> Birth | None:
         born, sequential = learner.model.emissions.take(np.arange(learner.n_born_states)), learner.spec.chain.sequential
-        birth = unlikely_run(born, X, _sizes(learner), SWITCH if sequential else 0)
+        is_recent = learner.n_born > 1 and learner.n_seen - learner.last_birth < len(X)
+        birth = unlikely_run(born, X, _sizes(learner), n_pending, SWITCH if sequential else 0, is_recent=is_recent)
         return birth or (_split(learner, points) if thorough and not sequential else None)
 
 

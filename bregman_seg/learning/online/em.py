@@ -87,16 +87,18 @@ class EMRule(FilterRule):
 
     def update(self, *, routine: bool, final: bool = False) -> None:
         learner, buffer, schedule = self.learner, self.buffer, self.options.schedule
-        if routine:
-            learner.recalibrate(schedule, buffer.recent(), max(buffer.n_pushed - self.last_update, 1))
+        is_observed = not buffer.is_in_gap()
+        if routine and is_observed:
+            learner.recalibrate(schedule, buffer.observed(), max(buffer.n_pushed - self.last_update, 1))
         births = self._births()
-        if learner.has_unborn and births.search(learner, buffer, routine=routine):
+        if is_observed and learner.has_unborn and births.search(learner, buffer, routine=routine):
             self._after_birth()
         if routine:
             # Frames must not be counted for an old state while a new one may yet be born from them.
             future = min(self.step.future, max(learner.n_seen // 4, self.lag if births.uses_lag else 0))
             self._count(buffer.size if final else buffer.size - future)
-            learner.maximise(schedule, self.options.adapt)
+            if is_observed or learner.sizes().any():  # or else it would fix a guess from no frame at all
+                learner.maximise(schedule, self.options.adapt)
             self.last_update, self.next_update = buffer.n_pushed, buffer.n_pushed + self._interval()
         buffer.follow(learner.model)
 

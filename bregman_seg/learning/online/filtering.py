@@ -3,9 +3,11 @@
 import numpy as np
 
 from bregman_seg.emissions.missing import fill_from_nearer_side
+from bregman_seg.kernels.statistics import Missing
 from bregman_seg.learning.model import Model
 from bregman_seg.learning.online.buffer import StreamBuffer
 
+GAP = 32  # frames; a search for births looks at no fewer
 GLITCH_NATS = 1e6  # by which a frame's log-probability differs from its neighbours'
 
 
@@ -62,10 +64,24 @@ class FilterBuffer(StreamBuffer):
                 return ~far[self.counted - begin :]
         return np.ones(end - self.counted, dtype=bool)
 
+    def is_in_gap(self) -> bool:
+        """Whether the latest frames are all missing, so that there is nothing to measure or to search."""
+        if not self.model.emissions.allow_missing:
+            return False
+        missing = np.isnan(super().recent(GAP))
+        return bool(missing.any(axis=1).all() if self.model.emissions.missing == Missing.ROWS else missing.all())
+
     def recent(self, n_frames: int | None = None) -> np.ndarray:
         """Return the latest frames, with missing entries filled in."""
         frames = super().recent(n_frames)
         return fill_from_nearer_side(frames) if self.model.emissions.allow_missing else frames
+
+    def observed(self, n_frames: int | None = None) -> np.ndarray:
+        """Return `recent` without the frames that are wholly missing, whose stand-ins would seem to have no noise."""
+        frames = super().recent(n_frames)
+        if not self.model.emissions.allow_missing:
+            return frames
+        return fill_from_nearer_side(frames[~np.isnan(frames).all(axis=1)])
 
     def _filter(self, begin: int, end: int) -> None:
         self.model.chain.recursion.forward(self.history, self.first, begin, end, self.carry, self.evidence[begin:end])

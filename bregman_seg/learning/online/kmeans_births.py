@@ -11,7 +11,7 @@ from bregman_seg.learning.online.novelty import SHORTEST_RUN, hidden_pair, is_sh
 
 KMEANS_PATIENCE = 2048  # frames that all fit one cluster, after which plain k-means uses the others anyway
 SKEW = 8  # frames; the mean of so few skewed ones errs twice as much as a chi-square says
-GLITCH_RATIO = 1e4  # of a frame's misfit to that of all others
+GLITCH_MISFIT = 1e4  # times that of all other frames
 ROWS_EACH = 12  # frames for each cluster that are enough to seed all at once
 YOUNG = 24  # frames after its birth in which a cluster may be started anew
 
@@ -24,7 +24,7 @@ def rows_to_seed_all(n_clusters: int) -> int:
 def without_glitches(centres: Centres, X: np.ndarray) -> np.ndarray:
     """Return a copy in which each glitch repeats the frame before it. Glitches are too few to be a cluster."""
     misfits = centres.misfits(X)
-    ordinary = misfits <= GLITCH_RATIO * np.sort(misfits)[max(len(X) - SHORTEST_RUN, 0)]
+    ordinary = misfits <= GLITCH_MISFIT * np.sort(misfits)[max(len(X) - SHORTEST_RUN, 0)]
     if ordinary.all() or not ordinary.any():
         return X.copy()
     return X[np.maximum.accumulate(np.where(ordinary, np.arange(len(X)), ordinary.argmax()))]

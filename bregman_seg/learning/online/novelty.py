@@ -12,6 +12,7 @@ from bregman_seg.learning.noise import NATS, fit_chi_square, rare_multiple
 
 SHORTEST_RUN = 3  # frames; one odd frame is an outlier, not a state
 LEAST_FRAMES = 6  # to judge a spread by
+SETTLED = 12  # frames; a spread that is fitted to fewer is too rough to refuse a run by
 SWITCH = 4.0  # nats that a change of state costs, roughly
 
 
@@ -21,6 +22,7 @@ class Birth(NamedTuple):
     rows: np.ndarray
     parent: int = -1
     kept: np.ndarray | None = None
+    replaces_youngest: bool = False  # that state was only a rough estimate of this one
 
 
 def sums_over(values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
@@ -84,33 +86,52 @@ def novel_run(points: Points, centres: np.ndarray, sizes: np.ndarray, n_pending:
     return Birth(first + np.arange(starts[best], stops[best])) if gains[best] > bars[best] else None
 
 
-def unlikely_run(emissions: Emissions, X: np.ndarray, sizes: np.ndarray, switch: float) -> Birth | None:
+def unlikely_run(
+    emissions: Emissions, X: np.ndarray, sizes: np.ndarray, n_pending: int, switch: float, *, is_recent: bool = False
+) -> Birth | None:
     """Return the run of frames that most needs a state of its own, by the family's own likelihood, if any does.
 
     This is the test of `novel_run` for a family whose densities are exact, with d statistics::
 
         gain = log p(run | its own best parameters) - log p(run | the best path through the states)
-        bar = d / 2 * rare_multiple(d) * (1 + L / size of the state on that path)
+        bar = d / 2 * rare_multiple(d) * (1 + L / the other frames that the state on that path learned from)
 
-    The path pays `switch` nats for each change of state.
+    The chi-square law holds only for many frames, so the bar is raised, empirically, for a short run or a young state.
+    The path pays `switch` nats for each change of state. All but the last `n_pending` frames are learned from.
+    `is_recent` says that the youngest state was born within `X`. It is then replaced, if it has few frames and the
+    run's parameters fit those nearly as well as its own do.
     """
     if len(X) < LEAST_FRAMES:
         return None
     scores, n_states = emissions.scores(X), len(sizes)
-    history, first = scores.copy(), (np.arange(len(X)) == 0).astype(np.uint8)
-    recursion = MarkovRecursion(np.ones(n_states), np.ones((n_states, n_states)), switch * (np.eye(n_states) - 1))
-    recursion.forward(history, first, 0, len(X), np.zeros(recursion.forward_size), np.empty(len(X)), True)
-    path = recursion.backtrack(history, first)
-    starts, stops = half_overlapping_runs(len(X), LEAST_FRAMES)
+    path = _best_path(scores, n_states, switch)
+    starts, stops = half_overlapping_runs(len(X), SHORTEST_RUN)
     rows, members = np.arange(len(X)), np.zeros((len(X), padded(len(starts))))
     members[:, : len(starts)] = (rows[:, None] >= starts) & (rows[:, None] < stops)
     own = emissions.take(path[starts])
-    own = own.maximise(own.weighted_moments(X, members))
-    gains = (own.scores(X) * members).sum(axis=0)[: len(starts)] - sums_over(scores[rows, path], starts, stops)
-    freedom = emissions.n_statistics
-    bars = freedom / 2 * rare_multiple(freedom) * (1 + (stops - starts) / sizes[path[stops - 1]])
-    best = (gains - bars).argmax()
-    return Birth(rows[starts[best] : stops[best]]) if gains[best] > bars[best] else None
+    own_scores = own.maximise(own.weighted_moments(X, members)).scores(X)
+    gains = (own_scores * members).sum(axis=0)[: len(starts)] - sums_over(scores[rows, path], starts, stops)
+    bar = emissions.n_statistics / 2 * rare_multiple(emissions.n_statistics)
+    n_counted = np.maximum(np.minimum(stops, len(X) - n_pending) - starts, 0)
+    lengths, others = stops - starts, np.maximum(sizes[path[stops - 1]] - n_counted, 1)
+    bars = bar * (1 + lengths / others) * (1 + SHORTEST_RUN / lengths) * (1 + (SETTLED / others) ** 2)
+    surest = (gains - bars).argmax()
+    if gains[surest] <= bars[surest]:
+        return None
+    # That run may straddle a change. A part of it that gains more is a purer seed.
+    best = np.where((starts >= starts[surest]) & (stops <= stops[surest]), gains, -np.inf).argmax()
+    theirs = (path == n_states - 1) & (rows < starts[best])
+    is_young = is_recent and sizes[-1] <= theirs.sum() + SETTLED
+    if is_young and (scores[theirs, n_states - 1] - own_scores[theirs, best]).sum() < bar:
+        return Birth(np.flatnonzero(theirs | (members[:, best] > 0)), replaces_youngest=True)
+    return Birth(rows[starts[best] : stops[best]])
+
+
+def _best_path(scores: np.ndarray, n_states: int, switch: float) -> np.ndarray:
+    history, first = scores.copy(), (np.arange(len(scores)) == 0).astype(np.uint8)
+    recursion = MarkovRecursion(np.ones(n_states), np.ones((n_states, n_states)), switch * (np.eye(n_states) - 1))
+    recursion.forward(history, first, 0, len(scores), np.zeros(recursion.forward_size), np.empty(len(scores)), True)
+    return recursion.backtrack(history, first)
 
 
 def hidden_pair(

@@ -29,8 +29,8 @@ def test_a_shifted_run_is_novel_but_noise_and_an_outlier_are_not(n_shifted, expe
 
 def test_a_run_with_another_variance_is_unlikely():
     emissions = emissions_for(NOISE, 1, "gaussian_diag", means=CENTRE, covariances=np.ones((1, 4)))
-    assert novelty.unlikely_run(emissions, NOISE, SIZES, 4.0) is None
-    birth = novelty.unlikely_run(emissions, NOISE * np.where(ROWS < 232, 1, 4), SIZES, 4.0)
+    assert novelty.unlikely_run(emissions, NOISE, SIZES, 24, 4.0) is None
+    birth = novelty.unlikely_run(emissions, NOISE * np.where(ROWS < 232, 1, 4), SIZES, 24, 4.0)
     assert birth.rows.tolist() == list(range(232, 256))
 
 

@@ -1,6 +1,6 @@
 """Choose between a free chain, events on a background and a cycle.
 
-The free chain nearly always has the best likelihood, since it can spend states on the parts of one sound or on
+The free chain nearly always has the best likelihood, since it can spend states on the parts of one event or on
 passing noise. So a structure is chosen if the data have its signs (brief events, or a period), and it costs little
 likelihood.
 """
@@ -22,14 +22,14 @@ from bregman_seg.learning.batch.segments.events import are_events, event_chain, 
 from bregman_seg.learning.batch.segments.grouping import Pieces
 
 EVENTS_COST = 0.16  # nats a frame that a structure may lose to the free chain
-BRIEF = 1.5  # typical durations; shorter events are hardly several sounds each, so their parts may cost more
+BRIEF = 1.5  # typical durations; a shorter event is seldom several kinds in a row, so it may lose BRIEF_COST instead
 BRIEF_COST = 0.35
 CYCLE_COST = 0.7
-SIGNIFICANT = 1.7  # the correlation at the period, times the square root of the typical durations heard
+SIGNIFICANT = 1.7  # standard errors of the correlation at the period
 LONG_ENOUGH = 100  # typical durations; past these a fainter rhythm is significant, but no more useful
-REPEATING = 0.55  # the kappa from which labels follow the period without being made to
-CLEAR = 0.7  # the share of the variance within a period from which the free chain needs no help
-CYCLE_SHARE = 0.55  # of what the free chain explains within a period, the least that a cycle must
+REPEATING = 0.55  # a chain whose labels repeat with this Cohen's kappa has found the phases itself
+CLEAR = 0.7  # a free chain that explains this share of the band-passed variance has found the phases itself
+CYCLE_SHARE = 0.55  # a cycle must explain at least this share of the variance that the free chain explains
 
 
 def choose(
@@ -67,7 +67,11 @@ def _events(pieces: Pieces, free: Candidate, n_states: int | None, *, forced: bo
 
 
 def _cycle(frames: Sequences, free: Candidate, chosen: Candidate, n_states: int | None) -> Candidate | None:
-    """Return a cycle if the sound repeats, and its spectra alone cannot tell the phases apart."""
+    """Return a cycle if the frames repeat, and their values alone cannot tell the phases apart.
+
+    They repeat if r * sqrt(n) >= SIGNIFICANT, for the correlation r at the period. The n typical durations are taken as
+    independent, so that 1 / sqrt(n) is the standard error of r (Bartlett, 1946).
+    """
     filtered = band_pass(frames)
     period, correlation = find_period(filtered, n_states)
     if correlation * np.sqrt(min(len(frames.points) / frames.typical, LONG_ENOUGH)) < SIGNIFICANT:

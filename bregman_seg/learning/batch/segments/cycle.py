@@ -1,4 +1,4 @@
-"""A cycle of states, for sounds such as a heartbeat whose phases differ less in spectrum than in order and length."""
+"""A cycle of states, for signals such as a heartbeat whose phases differ less in value than in order and length."""
 
 from dataclasses import replace
 
@@ -63,7 +63,7 @@ def explained(filtered: Sequences, candidate: Candidate) -> float:
 
 
 def has_alike_phases(cycle: Candidate) -> bool:
-    """Whether two phases that are not neighbours sound alike, so that only the order tells them apart."""
+    """Whether two phases that are not neighbours look alike, so that only the order tells them apart."""
     distances = squared_distances(cycle.means, cycle.means)
     apart = (cycle.prior + cycle.prior.T + np.eye(cycle.n_states)) == 0
     return bool((distances[apart] < ALIKE_PHASES * distances.mean()).any())

@@ -11,8 +11,8 @@ from bregman_seg.learning.batch.segments.candidate import Candidate, Sequences, 
 
 MAX_ITEMS = 1500  # Ward's method is quadratic, so further items join the nearest group afterwards
 MAX_AUTO_STATES = 48
-ALIKE = 0.05  # nats a frame within which two groups are one sound, even if there are labels to spare
-USUAL_DURATIONS = 60  # typical durations of audio up to which the evidence asked of a split is constant
+ALIKE = 0.05  # nats a frame within which two groups are one state, even if there are labels to spare
+USUAL_DURATIONS = 60  # typical durations; in longer data, a split needs more evidence
 
 
 class Resolution(NamedTuple):
@@ -31,12 +31,12 @@ def squared_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 class Tree:
-    """Ward's tree of the rows of `items`, which come from `n_durations` typical durations of audio."""
+    """Ward's tree of the rows of `items`, which come from `n_durations` typical durations of data."""
 
     def __init__(self, items: np.ndarray, n_durations: float) -> None:
         self.items = items
         self.chosen = np.linspace(0, len(items) - 1, min(len(items), MAX_ITEMS)).astype(int)
-        # More audio gives more evidence for the same small differences, such as a note played louder.
+        # More data give more evidence for differences that are too small to matter.
         self.demand = np.sqrt(max(n_durations * len(self.chosen) / len(items) / USUAL_DURATIONS, 1))
         rows = items[self.chosen].astype(np.float64)
         distances = np.sqrt(squareform(squared_distances(rows, rows), checks=False))
@@ -85,7 +85,7 @@ class Pieces:
         self.tree = Tree(frames.means(self.edges[:-1], self.edges[1:]), len(frames.points) / frames.typical)
 
     def free_chain(self, n_states: int | None, *, shapes: bool = False) -> Candidate:
-        """Return a chain in which any state may follow any other; with None, of as many states as there are sounds."""
+        """Return a chain in which any state may follow any other; with None, of as many states as the pieces show."""
         groups = self.tree.cut(n_states or PIECES)
         candidate = from_labels(self.frames, np.repeat(groups, np.diff(self.edges)), n_states or groups.max() + 1, 2.0)
         return refine(self.frames, candidate, 3, shapes=shapes)

@@ -9,12 +9,12 @@ from bregman_seg.learning.batch.segments.candidate import Candidate, Sequences, 
 from bregman_seg.learning.batch.segments.events import TOUCHING, with_background
 from bregman_seg.learning.batch.segments.grouping import squared_distances
 
-SAME_SOUND = 0.15  # nats a frame between the means of a marked label and of a group that it takes in
-MARKED_SHAPE = 10.0  # marks say how long a sound lasts, which tells apart sounds of much the same spectrum
+SAME_STATE = 0.15  # nats a frame between the means of a marked label and of a group that it takes in
+MARKED_SHAPE = 10.0  # marks say how long a state lasts, which tells apart states with much the same mean
 
 
 def with_marks(frames: Sequences, candidate: Candidate, known: np.ndarray, n_states: int | None) -> Candidate:
-    """Return a candidate whose labels agree with `known` (-1 for unknown), with states for unmarked sounds too."""
+    """Return a candidate whose labels agree with `known` (-1 for unknown), with states for unmarked frames too."""
     size = n_states or int(known.max()) + 1
     marked = known >= 0
     overlap = np.zeros((size, candidate.n_states))
@@ -50,7 +50,7 @@ def _numbers(
         novelty[background] = np.inf if numbers[background] < 0 and unmarked[background] else 0
     order = np.argsort(-novelty, kind="stable")
     spare = np.flatnonzero(~named) if n_states else len(overlap) + np.arange(candidate.n_states)
-    order = order[novelty[order] > SAME_SOUND][: len(spare)]
+    order = order[novelty[order] > SAME_STATE][: len(spare)]
     numbers[order] = spare[: len(order)]
     return numbers
 

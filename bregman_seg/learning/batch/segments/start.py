@@ -48,6 +48,7 @@ class SegmentStart(Start):
     least_spread: float = 0.0
 
     def sole_model(self, problem: Problem, *, auto: bool) -> Model | None:
+        check_number(self.least_spread, "least_spread")
         spec, corpus, topology = problem.spec, problem.corpus, problem.spec.chain.topology
         if spec.is_numbered or (topology.is_named("cyclic") and spec.background is not None):
             return None
@@ -77,9 +78,7 @@ class SegmentStart(Start):
         points, lag = frames.points, frames.span(1 / 4)
         steps = points[lag:] - points[:-lag]
         spread = float(np.einsum("ij,ij->i", steps, steps).sum(dtype=np.float64)) / 4 / max(len(steps), 1)
-        spread = max(
-            spread, check_number(self.least_spread, "least_spread") * float(emissions.calibration.center.sum())
-        )
+        spread = max(spread, self.least_spread * float(emissions.calibration.center.sum()))
         concentration = CHANGE / spread if spread else 1.0
         if spec.concentration and not emissions.learns_spread:
             concentration = spec.concentration
