@@ -10,6 +10,7 @@ from bregman_seg.learning.learner import ANCHOR, EMLearner
 from bregman_seg.learning.online.buffer import RECENT
 from bregman_seg.learning.online.filtering import FilterBuffer
 from bregman_seg.learning.online.novelty import (
+    SETTLED,
     SHORTEST_RUN,
     SWITCH,
     Birth,
@@ -98,8 +99,11 @@ class LikelihoodBirths(NoiseBirths):
 
     def _find(self, learner: EMLearner, X: np.ndarray, points: Points, n_pending: int, thorough: bool) -> Birth | None:
         born, sequential = learner.model.emissions.take(np.arange(learner.n_born_states)), learner.spec.chain.sequential
-        is_recent = learner.n_born > 1 and learner.n_seen - learner.last_birth < len(X)
-        birth = unlikely_run(born, X, _sizes(learner), n_pending, SWITCH if sequential else 0, is_recent=is_recent)
+        sizes, age = _sizes(learner), learner.n_seen - learner.last_birth
+        older = sizes[:-1] if age < RECENT else sizes
+        older += SETTLED  # the frames of a state that is absent fade, but its parameters are no rougher for that
+        is_recent = learner.n_born > 1 and age < len(X)
+        birth = unlikely_run(born, X, sizes, n_pending, SWITCH if sequential else 0, is_recent=is_recent)
         return birth or (_split(learner, points) if thorough and not sequential else None)
 
 
