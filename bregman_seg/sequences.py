@@ -26,7 +26,7 @@ def check_lengths(lengths: Any, n_frames: int) -> np.ndarray:
 
 def is_empty(chunk: Any) -> bool:
     """Whether `chunk` is a sequence of no rows."""
-    return not chunk if isinstance(chunk, list | tuple) else getattr(chunk, "shape", ())[:1] == (0,)
+    return not chunk if isinstance(chunk, (list, tuple)) else getattr(chunk, "shape", ())[:1] == (0,)
 
 
 class _Container(TransformerMixin):

@@ -50,3 +50,13 @@ def overlapping_hmmlearn(**params):
 
 def part_of(X, lengths=None, known=None):
     return Part(X, np.cumsum([0, *(lengths or [len(X)])]), known)
+
+
+def score_into(buffer, X):
+    """Write frames to a FilterBuffer, with their log-densities."""
+    buffer.model.emissions.score(buffer.write(X), buffer.history, buffer.size)
+
+
+def filter_next(buffer, n_frames):
+    buffer.filter(buffer.size, buffer.size + n_frames)
+    buffer.take(n_frames)

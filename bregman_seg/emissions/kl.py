@@ -1,5 +1,7 @@
 """The Kullback-Leibler divergence, and the multinomial distribution."""
 
+from typing import Literal
+
 import numpy as np
 from scipy.special import gammaln
 
@@ -10,6 +12,8 @@ from bregman_seg.emissions.family import Family
 from bregman_seg.emissions.moments import Moments
 from bregman_seg.emissions.nonnegative import Counting, clipped_log
 from bregman_seg.kernels.rows import log_factorial_sums, log_sums
+
+SPARSE = 0.15  # the spread of frames that sum to 1; it is log(2) = 0.69 where neighbours share no column
 
 
 class KullbackLeibler(Counting):
@@ -60,6 +64,12 @@ class MultinomialEmissions(BregmanEmissions):
         if frames is given.means and given.concentration in (None, 1):
             return calibration._replace(center=100 * calibration.center, counts=True)
         return calibration
+
+    @property
+    def birth_test(self) -> Literal["noise", "gain"]:
+        """The noise of sparse frames, whose neighbours share little mass, is far from a chi-square variable."""
+        is_sparse = self.calibration.spread > SPARSE * self._typical_sum
+        return "gain" if is_sparse and not self.allow_missing else super().birth_test
 
     def typical_frames(self) -> np.ndarray:
         return self.means * self._typical_sum

@@ -56,8 +56,10 @@ class SequenceModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         lengths : list of int, optional
             The lengths of whole, separate sequences that are stacked in `X`.
         """
-        refuse_positional_lengths(X, y)
-        learn_whole = partial(self._pass_over, lengths=lengths) if lengths is not None or is_list(X) else None
+        if y is not None:
+            refuse_positional_lengths(X, y)
+        is_chunk = lengths is None and (type(X) is np.ndarray or not is_list(X))  # a chunk of one row must be quick
+        learn_whole = None if is_chunk else partial(self._pass_over, lengths=lengths)
         self.labels_ = partial_fit(self, X, learn_whole)
         return self
 

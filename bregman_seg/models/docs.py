@@ -70,8 +70,9 @@ update_interval : int or "auto", default="auto"
 memory : float, optional
     Frames that a stream remembers: the step never falls below its inverse, so the model follows a drift.
 births : "auto" or SpectralBirths, default="auto"
-    When a stream gives birth to a state. ``"auto"`` tests recent frames against their noise or, if the `concentration`
-    of a divergence is given, asks a new state to gain a price in nats. For spectra, pass :class:`SpectralBirths`.
+    When a stream gives birth to a state. ``"auto"`` tests recent frames against their noise. If the `concentration`
+    of a divergence is given, or ``"kl"`` has sparse frames, it asks a new state to gain a price in nats instead. For
+    spectra, pass :class:`SpectralBirths`.
 adaptation : SharedTemplates, optional
     Ties together what states learn from a stream. To follow a score, pass :class:`SharedTemplates`.
 warm_start : bool, default=False

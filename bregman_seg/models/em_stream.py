@@ -1,5 +1,6 @@
 """The stream of a mixture or a chain."""
 
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ class EMStream(LearnerStream):
     def __init__(self, estimator: Any, spec: Specification, learn: bool, lag: int) -> None:
         super().__init__(estimator, Domain(spec.family, spec.allow_missing), lag)
         self.spec, self.options = spec, read_online_options(vars(estimator), spec) if learn else None
-        self.settings, self._latest = self._settings(), np.empty((0, 1))
+        self.watched = attrgetter(*(name for name in WATCHED if hasattr(estimator, name)))
+        self.settings, self._latest = self.watched(estimator), np.empty((0, 1))
 
     @property
     def confidences(self) -> np.ndarray:
@@ -38,7 +40,7 @@ class EMStream(LearnerStream):
         return FilterRule(learner, lag) if self.options is None else EMRule(learner, lag, self.options)
 
     def _take(self, X: np.ndarray) -> np.ndarray:
-        if self.options is not None and self._settings() != self.settings:
+        if self.options is not None and self.watched(self.estimator) != self.settings:
             fresh = self.estimator.stream()
             if isinstance(self.rule, EMRule):
                 self.rule.set_options(fresh.options)
@@ -53,6 +55,3 @@ class EMStream(LearnerStream):
     def _labels(self, output: np.ndarray) -> np.ndarray:
         self._latest = output
         return self.estimator._named(output.argmax(axis=1))
-
-    def _settings(self) -> tuple:
-        return tuple(map(vars(self.estimator).get, WATCHED))

@@ -55,7 +55,8 @@ class LearnerStream(LabelStream):
         """Return the rule for a sequence that begins with this float64 frame."""
 
     def _take(self, X: np.ndarray) -> np.ndarray:
-        self.rule = self.rule or self._start(X[:1].astype(np.float64))
+        if self.rule is None:
+            self.rule = self._start(X[:1].astype(np.float64))
         return self._labels(drive(self._checked(self.rule), X))
 
     def _flush(self) -> np.ndarray:

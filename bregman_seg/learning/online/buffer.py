@@ -21,11 +21,13 @@ class StreamBuffer:
         self.alarm = np.inf
         self.wait: int | None = None
 
-    def write(self, X: np.ndarray) -> None:
-        """Put frames after the filled rows."""
+    def write(self, X: np.ndarray) -> np.ndarray:
+        """Put frames after the filled rows, and return them as they are kept."""
         if self.size + len(X) > len(self.frames):
             self._make_room(len(X))
-        self.frames[self.size : self.size + len(X)] = X
+        frames = self.frames[self.size : self.size + len(X)]
+        frames[...] = X
+        return frames
 
     def written(self, n_frames: int) -> slice:
         """Return the rows of the first frames that were written, and are not yet taken."""

@@ -29,8 +29,8 @@ class UpdateRule(ABC):
         raise NotImplementedError  # only a rule that learns is asked
 
     @abstractmethod
-    def take(self, n_frames: int) -> None:
-        """Add this many of the written frames to the filled rows."""
+    def process(self, n_frames: int) -> None:
+        """Do the work on this many of the written frames, which then join the filled rows."""
 
     @abstractmethod
     def label(self, end: int) -> np.ndarray:
@@ -56,7 +56,8 @@ def drive(rule: UpdateRule, X: np.ndarray) -> np.ndarray:
         if buffer.wait is not None:
             n_frames = min(n_frames, buffer.wait)
             buffer.wait -= n_frames
-        rule.take(n_frames)
+        rule.process(n_frames)
+        buffer.take(n_frames)
         X = X[n_frames:]
         if rule.learns:
             learner.see(n_frames)

@@ -45,13 +45,15 @@ class FilterRule(UpdateRule):
         self.learner, self.buffer, self.lag = learner, FilterBuffer(learner.model), lag
 
     def write(self, X: np.ndarray) -> None:
-        self.buffer.follow(self.learner.model)
-        self.buffer.write(X)
+        buffer, model = self.buffer, self.learner.model
+        buffer.follow(model)
+        model.emissions.score(buffer.write(X), buffer.history, buffer.size)
 
-    def take(self, n_frames: int) -> None:
-        self.buffer.take(n_frames)
+    def process(self, n_frames: int) -> None:
+        buffer = self.buffer
+        buffer.filter(buffer.size, buffer.size + n_frames)
         if not self.learns:
-            self.buffer.counted = self.buffer.size
+            buffer.counted = buffer.size + n_frames
 
     def label(self, end: int) -> np.ndarray:
         buffer, model = self.buffer, self.buffer.model

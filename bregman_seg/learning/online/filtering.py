@@ -28,21 +28,13 @@ class FilterBuffer(StreamBuffer):
         if model is not self.model:
             self.model, self.carry = model, np.zeros(model.chain.recursion.forward_size)
 
-    def write(self, X: np.ndarray) -> None:
-        super().write(X)
-        self.model.emissions.score(self.frames[self.size : self.size + len(X)], self.history, self.size)
-
-    def take(self, n_frames: int) -> None:
-        self._filter(self.size, self.size + n_frames)
-        super().take(n_frames)
-
     def refilter(self, model: Model) -> None:
         """Filter the frames that are not yet counted or labelled again, under a model with a new state."""
         self.follow(model)
         if (begin := min(self.counted, self.labelled)) < self.size:
             self.carry[:] = 0
             model.emissions.score(self.frames[begin : self.size], self.history, begin)
-            self._filter(begin, self.size)
+            self.filter(begin, self.size)
 
     def posteriors(self, begin: int, counts: np.ndarray | None = None, weights: np.ndarray | None = None) -> np.ndarray:
         """Return the smoothed probabilities of the rows from `begin` on, and add their weighted events to `counts`."""
@@ -83,7 +75,8 @@ class FilterBuffer(StreamBuffer):
             return frames
         return fill_from_nearer_side(frames[~np.isnan(frames).all(axis=1)])
 
-    def _filter(self, begin: int, end: int) -> None:
+    def filter(self, begin: int, end: int) -> None:
+        """Turn the log-densities in these rows of the history into the filter."""
         self.model.chain.recursion.forward(self.history, self.first, begin, end, self.carry, self.evidence[begin:end])
 
     def _reach(self) -> int:

@@ -1,10 +1,10 @@
-"""Births at a price in nats, for a Bregman divergence whose concentration says what it is worth."""
+"""Births at a price in nats, for a Bregman divergence that the test against noise does not suit."""
 
 import numpy as np
 
 from bregman_seg.emissions import Emissions
 from bregman_seg.learning.learner import EMLearner
-from bregman_seg.learning.online.births import BirthPolicy
+from bregman_seg.learning.online.births import BirthPolicy, note_misfits
 from bregman_seg.learning.online.filtering import FilterBuffer
 from bregman_seg.learning.online.novelty import SWITCH, sums_over
 
@@ -14,6 +14,7 @@ LEAST_WINDOW = 10  # frames that are searched even where labels are given at onc
 LONGEST_WINDOW = 16  # older frames may have been counted already
 OPENING = 7  # frames that the first state is seeded from
 PRICE = 7.0  # nats that a state must gain
+NOTABLE = 1.0  # nats above the usual misfit; a run with no such frame could hardly pay for a state
 
 
 class GainBirths(BirthPolicy):
@@ -28,17 +29,31 @@ class GainBirths(BirthPolicy):
     uses_lag = True
 
     def watch(self, learner: EMLearner, buffer: FilterBuffer, n_frames: int) -> None:
-        buffer.wait = buffer.wait or frames_until_search(learner.n_seen)
+        """With an automatic concentration, spare the searches among frames that all fit about as well as usual."""
+        if not learner.model.emissions.auto:
+            buffer.wait = buffer.wait or frames_until_search(learner.n_seen)
+            return
+        misfits = note_misfits(learner, buffer, n_frames)
+        if buffer.wait is not None:
+            return
+        searched = buffer.misfits[max(buffer.size - search_window(buffer), 0) : buffer.size]
+        if buffer.alarm == np.inf or searched.max() > buffer.alarm:
+            buffer.wait = frames_until_search(learner.n_seen)
+        elif misfits.max() > buffer.alarm:
+            n_quiet = int((misfits > buffer.alarm).argmax())
+            buffer.wait = n_quiet + frames_until_search(learner.n_seen + n_quiet)
 
     def search(self, learner: EMLearner, buffer: FilterBuffer, *, routine: bool) -> bool:
+        if routine and learner.model.emissions.auto and buffer.size >= 32:
+            buffer.alarm = np.sort(buffer.misfits[buffer.size - 32 : buffer.size])[8] + NOTABLE  # the lower quartile
         return buffer.wait == 0 and self._give_birth(learner, buffer, final=False)
 
     def search_at_end(self, learner: EMLearner, buffer: FilterBuffer) -> bool:
         return self._give_birth(learner, buffer, final=True)
 
     def _worth(self, emissions: Emissions) -> float:
-        """Return the nats that a unit of divergence counts for."""
-        return emissions.concentration
+        """Return the nats that a unit of divergence counts for. An automatic concentration makes noise cost 2."""
+        return emissions.concentration / 2 if emissions.auto else emissions.concentration
 
     def _give_birth(self, learner: EMLearner, buffer: FilterBuffer, *, final: bool) -> bool:
         if learner.n_seen < OPENING:  # the first state is so far a guess from one frame

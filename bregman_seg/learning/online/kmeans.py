@@ -46,9 +46,8 @@ class KMeansRule(UpdateRule):
             if odd[first := int(odd.argmax())]:
                 buffer.wait = first + SHORTEST_RUN
 
-    def take(self, n_frames: int) -> None:
-        self.buffer.take(n_frames)
-        if self.buffer.wait and self.buffer.n_pushed == self.next_update:
+    def process(self, n_frames: int) -> None:
+        if self.buffer.wait and self.buffer.n_pushed + n_frames == self.next_update:
             self.next_update += self.buffer.wait  # just one or two frames of a new cluster would mislead a search
 
     def label(self, end: int) -> np.ndarray:

@@ -10,13 +10,13 @@ from bregman_seg.learning.online.filtering import FilterBuffer
 from bregman_seg.learning.online.gain_births import PRICE, GainBirths, frames_until_search
 from bregman_seg.learning.online.novelty import SHORTEST_RUN, SWITCH
 from tests.models.hard_cases import divergences
-from tests.small_models import specification
+from tests.small_models import filter_next, score_into, specification
 
 
 def written(X, divergence="squared_euclidean"):
     learner = EMLearner.cold(specification(3, divergence, concentration=1.0), X[:1])
     buffer = FilterBuffer(learner.model)
-    buffer.write(X)
+    score_into(buffer, X)
     return learner, buffer
 
 
@@ -40,7 +40,7 @@ def test_an_alarm_calls_for_a_search_once_a_run_could_have_formed():
 def test_a_state_is_born_when_a_run_gains_the_price_and_a_switch(share, n_born):
     level = np.sqrt(share * (PRICE + SWITCH) / 8)
     learner, buffer = written(np.repeat([0, level], [22, 8])[:, None])
-    buffer.take(30)
+    filter_next(buffer, 30)
     learner.see(30)
     GainBirths().search_at_end(learner, buffer)
     assert learner.n_born == n_born
@@ -77,3 +77,10 @@ def test_clear_states_in_proportions_are_found_at_any_width(n_features):
     model = OnlineHMM(10, divergence="kl").fit(X / X.sum(axis=1, keepdims=True))
     assert model.n_states_ == 5
     assert adjusted_rand_score(states, model.labels_) > 0.95
+
+
+def test_sparse_histograms_find_their_states_by_default():
+    rng, states = np.random.default_rng(0), np.arange(2000) // 50 % 5
+    X = rng.multinomial(100, rng.dirichlet(np.ones(300), 5)[states]) / 100
+    model = OnlineHMM(5, divergence="kl").fit(X)
+    assert adjusted_rand_score(states[500:], model.labels_[500:]) > 0.9

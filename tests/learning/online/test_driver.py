@@ -24,8 +24,8 @@ class Counting(UpdateRule):
         if len(odd) and self.buffer.wait is None:
             self.buffer.wait = odd[0] + 3
 
-    def take(self, n_frames):
-        self.buffer.take(n_frames)
+    def process(self, n_frames):
+        pass
 
     def label(self, end):
         n_frames = max(end - self.buffer.labelled, 0)

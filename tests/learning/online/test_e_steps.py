@@ -6,7 +6,15 @@ from bregman_seg.learning.learner import EMLearner
 from bregman_seg.learning.online import e_steps
 from bregman_seg.learning.online.filtering import FilterBuffer
 from tests import reference
-from tests.small_models import RUNNING_MEAN, START, TRANSMAT, overlapping_frames, overlapping_spec
+from tests.small_models import (
+    RUNNING_MEAN,
+    START,
+    TRANSMAT,
+    filter_next,
+    overlapping_frames,
+    overlapping_spec,
+    score_into,
+)
 
 X, STEPS = overlapping_frames(60), 1 / np.arange(1, 61)
 CHAIN = reference.Expanded.of(START, TRANSMAT, np.ones((3, 1)))
@@ -16,8 +24,8 @@ CHAIN = reference.Expanded.of(START, TRANSMAT, np.ones((3, 1)))
 def test_counting_in_pieces_gives_the_statistics_of_the_equations(algorithm):
     learner = EMLearner.cold(overlapping_spec())
     buffer, step = FilterBuffer(learner.model), e_steps.make_step(algorithm, learner)
-    buffer.write(X)
-    buffer.take(60)
+    score_into(buffer, X)
+    filter_next(buffer, 60)
     for end in (1, 25, 60):
         step.count(learner, RUNNING_MEAN, buffer, end)
         buffer.counted = end

@@ -5,15 +5,22 @@ import pytest
 from numpy.testing import assert_allclose
 
 from bregman_seg.learning.online.filtering import FilterBuffer
-from tests.small_models import MEANS, overlapping_frames, overlapping_hmmlearn, overlapping_model
+from tests.small_models import (
+    MEANS,
+    filter_next,
+    overlapping_frames,
+    overlapping_hmmlearn,
+    overlapping_model,
+    score_into,
+)
 
 MODEL, X = overlapping_model(), overlapping_frames(1500)
 
 
 def filled(model, frames):
     buffer = FilterBuffer(model)
-    buffer.write(frames)
-    buffer.take(len(frames))
+    score_into(buffer, frames)
+    filter_next(buffer, len(frames))
     return buffer
 
 
@@ -21,8 +28,8 @@ def test_posteriors_equal_hmmlearns_after_old_rows_are_dropped():
     buffer = FilterBuffer(MODEL)
     for chunk in np.split(X, 30):
         buffer.counted = buffer.labelled = buffer.size
-        buffer.write(chunk)
-        buffer.take(50)
+        score_into(buffer, chunk)
+        filter_next(buffer, 50)
     assert buffer.size < len(X)
     assert_allclose(buffer.posteriors(buffer.size - 200)[:, :3], overlapping_hmmlearn().predict_proba(X)[-200:])
 
