@@ -53,7 +53,7 @@ class Segmentation:
     labels: np.ndarray
     confidences: np.ndarray | None = None
     origin: Any = None
-    overlaps: np.ndarray | None = field(default=None, init=False)  # `init=False` keeps it out of model files
+    overlaps: np.ndarray | None = field(default=None, init=False)
 
     def __init__(
         self, intervals: Any, labels: Any, confidences: Any = None, origin: Any = None, *, overlaps: Any = None

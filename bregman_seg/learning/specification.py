@@ -57,6 +57,11 @@ class Specification:
             emissions_class(self.family).covariance_ndim and self.covariances is None
         )
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether the user gave a whole model to start from, so that no sample of the data is needed for one."""
+        return self.has_emissions and self.chain.is_complete
+
     def with_chain(self, **changes: Any) -> "Specification":
         """Return the specification with other fields of the chain's."""
         return replace(self, chain=replace(self.chain, **changes))

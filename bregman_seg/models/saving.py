@@ -152,8 +152,7 @@ def _progress(learner: Learner) -> dict[str, Any]:
 
 
 def _read_progress(resume: Fields) -> dict[str, Any]:
-    n_seen, last_birth, split = (resume.count(name) for name in ("n_seen", "last_birth", "next_split_search"))
-    return {"n_seen": n_seen, "last_birth": last_birth, "next_split_search": split}
+    return {name: resume.count(name) for name in ("n_seen", "last_birth", "next_split_search")}
 
 
 def _specification(fitted: Fields, resume: Fields, kind: type[ChainSpec]) -> Specification:

@@ -47,8 +47,7 @@ def fit_cold(
 def fit_best(problem: Problem, start: Start, seeds: list[int]) -> Fit:
     """Run EM from each start, and return the fit with the highest objective."""
     spec, corpus = problem.spec, problem.corpus
-    needs_no_sample = spec.has_emissions and spec.chain.is_complete
-    sample = corpus.sample(1) if needs_no_sample else draw_sample(corpus, len(spec.labels))
+    sample = corpus.sample(1) if spec.is_complete else draw_sample(corpus, len(spec.labels))
     if spec.means is not None or (sample.known is not None and sample.known.min() >= 0) or len(spec.labels) == 1:
         seeds = seeds[:1]  # every restart would be the same
     # Workers take whole restarts, unless the frames have to be loaded where they are used.

@@ -38,7 +38,7 @@ class Start(BaseEstimator):
 
     def first_model(self, spec: Specification, emissions: Emissions, sample: Part, attempt: int, seed: int) -> Model:
         """Return the model that restart number `attempt` begins with. `emissions` holds the calibration."""
-        if spec.has_emissions and spec.chain.is_complete:
+        if spec.is_complete:
             return spec.model(emissions)
         X, rng = sample.frames(), np.random.RandomState(seed)
         # Where states overlap, single frames mislead and short averages do not.
@@ -49,7 +49,7 @@ class Start(BaseEstimator):
         elif sample.known is not None and attempt == 2 and np.isin(np.arange(spec.n_labels), sample.known).all():
             # States that differ only in spread have the same centre, but their marked frames tell them apart.
             marked = np.where(sample.known >= 0, to_substates(spec, sample, sample.known), -1)
-            states = best_states(spec.model(_emissions_of(spec, emissions, X, marked)), sample)
+            states = best_states(spec.model(emissions_of(spec, emissions, X, marked)), sample)
         elif sample.known is not None:
             states = to_substates(spec, sample, _labels_from_known(spec, points, sample.known, rng))
         else:
@@ -84,10 +84,11 @@ class BlindStart(Start):
 def from_states(spec: Specification, emissions: Emissions, sample: Part, states: np.ndarray) -> Model:
     """Return the model that a hidden state for each frame of the sample suggests. Given parameters are kept."""
     chain = spec.chain.from_path(spec.prior_strength, states, sample.first())
-    return spec.model(_emissions_of(spec, emissions, sample.frames(), states), chain)
+    return spec.model(emissions_of(spec, emissions, sample.frames(), states), chain)
 
 
-def _emissions_of(spec: Specification, emissions: Emissions, X: np.ndarray, states: np.ndarray) -> Emissions:
+def emissions_of(spec: Specification, emissions: Emissions, X: np.ndarray, states: np.ndarray) -> Emissions:
+    """Return the emissions that a hidden state for each frame suggests; -1 leaves a frame out."""
     strength = emissions.prior_strength
     if spec.means is None:  # means first, so that the scatter of a far state is taken about its own
         emissions = emissions.maximise(emissions.moments_of(X, states), frozenset({"covariances"}))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bregman_seg.learning.batch.selection import calibrate, draw_sample
-from bregman_seg.learning.batch.starts import from_states, to_substates
+from bregman_seg.learning.batch.starts import emissions_of, from_states, to_substates
 from bregman_seg.learning.corpus import Corpus, Part
 from bregman_seg.learning.hard.seeding import plus_plus, refine
 from bregman_seg.learning.learner import BIRTH_PRIOR, EMLearner
@@ -42,7 +42,7 @@ def from_known(spec: Specification, corpus: Corpus, fixed: frozenset[str]) -> EM
             )
     states = to_substates(spec, marked, marked.known)
     blank = spec.emissions(calibrate(spec, Corpus([marked], corpus.n_features)))
-    emissions = from_states(spec, blank, marked, states).emissions
+    emissions = emissions_of(spec, blank, marked.frames(), states)
     chain, moments = spec.chain.build(spec.prior_strength, n_born=n_born), emissions.moments_of(marked.frames(), states)
     model = spec.model(emissions.maximise(moments, fixed), chain)
     statistics = Statistics(moments, chain.as_counts(np.zeros(len(model.labels))))

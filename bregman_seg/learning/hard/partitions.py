@@ -62,9 +62,8 @@ class Nearest(Partition):
         self.origin, self.scales = self.axes
         lift = typical_row(np.linalg.norm((typical - self.origin) * self.scales, axis=1))
         self.lift = max(float(lift or np.abs((centres.averages - self.origin) * self.scales).max()), 1e-150)
-        self.shared = typical_row(
-            centres.table
-        )  # what all planes have in common decides nothing, and would cost precision
+        # What all planes have in common decides nothing, and would cost precision.
+        self.shared = typical_row(centres.table)
         self.radii, self.due = np.empty(len(frames)), np.zeros(len(frames))
         self.travelled = np.zeros(self.n_clusters)
         self.weights: np.ndarray | None = None

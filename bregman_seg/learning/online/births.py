@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator
 
 from bregman_seg.emissions import Points
 from bregman_seg.learning.learner import ANCHOR, EMLearner
+from bregman_seg.learning.noise import quartiles
 from bregman_seg.learning.online.buffer import RECENT
 from bregman_seg.learning.online.filtering import FilterBuffer
 from bregman_seg.learning.online.novelty import (
@@ -85,7 +86,7 @@ class NoiseBirths(BirthPolicy):
         elif not routine:
             buffer.alarm = max(buffer.alarm, pending.max())
         if routine and n_pending:
-            low, middle, high = np.sort(pending)[[n_pending // 4, n_pending // 2, 3 * n_pending // 4]]
+            low, middle, high = quartiles(pending)
             buffer.alarm = middle + max(4 * (high - low), 6)
         return reseeded
 

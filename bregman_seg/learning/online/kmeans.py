@@ -9,6 +9,7 @@ import numpy as np
 from bregman_seg.learning.hard.centres import Centres
 from bregman_seg.learning.hard.frames import PIECE_WORK
 from bregman_seg.learning.hard.penalty import measure_penalty
+from bregman_seg.learning.noise import quartiles
 from bregman_seg.learning.online.buffer import RECENT, StreamBuffer
 from bregman_seg.learning.online.driver import NEVER, UpdateRule
 from bregman_seg.learning.online.kmeans_births import give_birth, rows_to_seed_all, seed_all, without_glitches
@@ -111,8 +112,7 @@ class KMeansRule(UpdateRule):
         misfits = centres.misfits(recent[-64:])
         if routine or centres.last_birth == centres.n_seen:
             # The cube root of a chi-square variable is nearly normal (Wilson and Hilferty, 1931).
-            n = len(misfits)
-            low, middle, high = np.cbrt(np.sort(misfits)[[n // 4, n // 2, 3 * n // 4]])
+            low, middle, high = np.cbrt(quartiles(misfits))
             buffer.alarm = (middle + 2.4 * (high - low)) ** 3 + np.max(centres.rounding(recent[-1:]))
         else:
             buffer.alarm = max(buffer.alarm, np.median(misfits[-SHORTEST_RUN:]))
